@@ -1,0 +1,1 @@
+"""The packaged configs. Each has `get_config(variant)`."""

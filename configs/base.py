@@ -1,0 +1,62 @@
+"""The settings that all configs of a job share. A config starts from one of these and changes what is its own."""
+
+from ml_collections import ConfigDict
+from ml_collections.config_dict import placeholder
+
+from sslspec.errors import InputError
+
+
+def check_variant(variant: str, *known: str) -> None:
+    if variant and variant not in known:
+        choices = f"choose from {', '.join(known)}" if known else "this config has none"
+        raise InputError(f"there is no variant {variant!r}; {choices}")
+
+
+def _run_config(job: str, recipe: str) -> ConfigDict:
+    return ConfigDict(
+        {
+            "job": job,
+            "recipe": recipe,
+            "notice": "",  # printed when a run starts
+            "seed": 0,
+            "pretrained": "",
+            "data": {
+                "path": "",
+                "sample_rate_hz": placeholder(float),
+                "center_hz": placeholder(float),
+                "timezone": "",
+            },
+            "model": {},  # the encoder's name and fields
+            "method": {},  # the method's name and fields
+            "train": {
+                "epochs": placeholder(int),  # unset: `steps` steps, or `max_epochs` epochs if that is less
+                "steps": 0,
+                "max_epochs": 200,
+                "max_minutes": placeholder(float),
+                "batch_size": 128,
+                "optimizer": "adamw",
+                "learning_rate": 1e-3,
+                "weight_decay": 0.0,
+                "schedule": "constant",
+                "checkpoint_seconds": 120.0,
+            },
+        }
+    )
+
+
+def clustering_config(recipe: str) -> ConfigDict:
+    config = _run_config("clustering", recipe)
+    config.data.fft_size = placeholder(int)  # unset: the reader's default
+    config.data.average = 1
+    config.data.labels = ""
+    config.data.simulated_rows = 16_384
+    config.cluster = ConfigDict({"k": 23})
+    return config
+
+
+def classification_config(recipe: str) -> ConfigDict:
+    config = _run_config("classification", recipe)
+    config.data.frame_length = placeholder(int)  # for IQ recordings; unset: the reader's default
+    config.data.simulated_channel = "rician"
+    config.data.simulated_frames = 22_000
+    return config

@@ -1,0 +1,1 @@
+"""TFDS builders, and the only place that imports TFDS."""

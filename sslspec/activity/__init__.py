@@ -1,0 +1,1 @@
+"""What rises above the noise in a recording, found without learning."""

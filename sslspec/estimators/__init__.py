@@ -1,0 +1,1 @@
+"""scikit-learn estimators on the same job code as the launcher."""

@@ -1,0 +1,1 @@
+"""The clustering and classification jobs from end to end."""

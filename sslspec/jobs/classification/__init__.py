@@ -1,0 +1,1 @@
+"""Classify signals from few labels."""

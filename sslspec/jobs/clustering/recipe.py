@@ -1,0 +1,54 @@
+"""What the clustering job asks of a recipe.
+
+A recipe is a module with `prepare(config, grid)`, which only builds its dataset, `fit(config, grid, workspace)` giving
+`Fitted`, and `restore(saved)` giving the `TileModel` again.
+"""
+
+import dataclasses
+import importlib
+from types import ModuleType
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from sslspec.activity.scan import ScannedBand
+from sslspec.errors import InputError
+from sslspec.io.saved_model import SavedModel
+
+UNKNOWN = -1
+_RECIPES = {"paper": "sslspec.jobs.clustering.paper", "explore": "sslspec.jobs.clustering.explore"}
+
+
+class Assigned(NamedTuple):
+    """A band's tiles, in grid order."""
+
+    cluster: np.ndarray  # int (n,) from 0 to k - 1
+    features: np.ndarray  # (n, D): the space in which clusters were found
+    distance: np.ndarray  # (n,) from the cluster's centre; small is typical
+    novel: np.ndarray  # bool (n,): unlike anything seen in training
+
+
+class TileModel(Protocol):
+    @property
+    def k(self) -> int: ...
+
+    @property
+    def occupancy_per_tile(self) -> bool:
+        """Whether the detector decides each tile's occupancy. If not, a tile takes it from its cluster."""
+
+    def assign(self, scanned: ScannedBand) -> Assigned: ...
+
+    def save(self) -> SavedModel: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Fitted:
+    model: TileModel
+    history: list[dict[str, float]]  # the loop's, for the training curves
+    metrics: dict[str, Any]  # for metrics.json; `explained_variance` is drawn if it is there
+
+
+def recipe_named(name: str) -> ModuleType:
+    if name not in _RECIPES:
+        raise InputError(f"there is no clustering recipe {name!r}; choose from {', '.join(_RECIPES)}")
+    return importlib.import_module(_RECIPES[name])

@@ -1,0 +1,35 @@
+"""Encoders and heads."""
+
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+from sslspec.errors import InputError
+from sslspec.models.encoder import Encoder
+
+# Named by path, so that a run imports only the model that it uses.
+ENCODERS = {
+    "resnet18": "sslspec.models.resnet:ResNet18",
+    "vgg11": "sslspec.models.vgg:Vgg11",
+    "vit": "sslspec.models.transformer:VisionTransformer",
+    "tile_cnn": "sslspec.models.tile_cnn:TileCnn",
+    "radio_cnn": "sslspec.models.radio_cnn:RadioCnn",
+    "series_cnn": "sslspec.models.series_cnn:SeriesCnn",
+}
+
+
+def resolve_module(kind: str, registry: Mapping[str, str], spec: Mapping[str, Any], **fields: Any) -> Any:
+    """Build the module that `spec["name"]` has in `registry`, with the rest of `spec` as its fields."""
+    if spec["name"] not in registry:
+        raise InputError(f"there is no {kind} {spec['name']!r}; choose from {', '.join(registry)}")
+    # A spec that has been through JSON holds lists, and a module's fields must be hashable.
+    fields |= {key: tuple(value) if isinstance(value, list) else value for key, value in spec.items() if key != "name"}
+    try:
+        return pkgutil.resolve_name(registry[spec["name"]])(**fields)
+    except TypeError as error:
+        raise InputError(f"this config's settings do not fit the {kind} {spec['name']!r}: {error}") from error
+
+
+def build_encoder(spec: Mapping[str, Any]) -> Encoder:
+    """Build an encoder from its name and fields, such as `{"name": "vit", "depth": 8}`."""
+    return resolve_module("encoder", ENCODERS, spec)

@@ -1,0 +1,1 @@
+"""Pure `jnp` numerics: no Flax, no files."""

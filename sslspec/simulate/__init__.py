@@ -1,0 +1,1 @@
+"""Modulators, channels and waterfalls with a known truth."""
