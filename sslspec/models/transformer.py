@@ -1,0 +1,65 @@
+"""One Vision Transformer (Dosovitskiy et al. 2020) for signals and for tiles; only the patches differ."""
+
+from typing import ClassVar
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from sslspec.errors import InputError
+from sslspec.models.encoder import Encoded, Encoder
+
+
+def cut_patches(x: jax.Array, patch: tuple[int, ...]) -> jax.Array:
+    """Cut `x` into (B, T, P), padding its ends with zeros to whole patches.
+
+    A `patch` of `(length,)` cuts signals (B, C, L) in time, all channels together; `(rows, bins)` cuts tiles.
+    """
+    rows, columns = patch if len(patch) == 2 else (x.shape[1], *patch)
+    x = jnp.pad(x, ((0, 0), (0, -x.shape[1] % rows), (0, -x.shape[2] % columns)))
+    x = x.reshape(len(x), x.shape[1] // rows, rows, x.shape[2] // columns, columns)
+    return x.swapaxes(2, 3).reshape(len(x), -1, rows * columns)
+
+
+class Block(nn.Module):
+    """A pre-norm transformer block, from (B, T, D) to the same."""
+
+    heads: int
+    mlp_width: int
+
+    @nn.compact
+    def __call__(self, tokens: jax.Array, *, causal: bool = False) -> jax.Array:
+        batch, count, width = tokens.shape
+        x = tokens.reshape(-1, width)  # a flat matrix product is the fastest kind on a CPU
+        qkv = nn.Dense(3 * width, name="qkv")(nn.LayerNorm(name="attention_norm")(x))
+        q, k, v = jnp.unstack(qkv.reshape(batch, count, 3, self.heads, -1), axis=2)
+        x += nn.Dense(width, name="out")(jax.nn.dot_product_attention(q, k, v, is_causal=causal).reshape(x.shape))
+        hidden = nn.gelu(nn.Dense(self.mlp_width, name="up")(nn.LayerNorm(name="mlp_norm")(x)))
+        return (x + nn.Dense(width, name="down")(hidden)).reshape(tokens.shape)
+
+
+class VisionTransformer(Encoder):
+    """The defaults are SGSSC's ViT-1D (section 4.2). `tokens` are the blocks' outputs, not normalised."""
+
+    patch: tuple[int, ...] = (16,)
+    width: int = 128
+    depth: int = 8
+    heads: int = 8
+    mlp_width: int = 1024
+
+    abilities: ClassVar[frozenset[str]] = frozenset({"token_subset", "causal"})
+
+    @nn.compact
+    def __call__(self, x: jax.Array, *, train: bool, keep: jax.Array | None = None, causal: bool = False) -> Encoded:
+        if self.width % self.heads:
+            raise InputError(f"model.width, {self.width}, must be a multiple of model.heads, {self.heads}")
+        patches = cut_patches(x, self.patch)
+        tokens = nn.Dense(self.width, name="embed")(patches)
+        tokens += self.param("position", nn.initializers.normal(0.02), tokens.shape[1:])
+        if keep is not None:
+            tokens = jnp.take_along_axis(tokens, keep[..., None], axis=1)
+        layers = []
+        for index in range(self.depth):
+            tokens = Block(self.heads, self.mlp_width, name=f"block_{index}")(tokens, causal=causal)
+            layers.append(tokens)
+        return Encoded(nn.LayerNorm(name="norm")(tokens).mean(axis=1), tuple(layers))
