@@ -1,0 +1,165 @@
+"""k-means: greedy k-means++ (Arthur and Vassilvitskii 2007), then Lloyd's iterations over cache-sized blocks.
+
+N points, D features, K slots for centroids, M blocks of B points. Points are padded to whole blocks and k to a multiple
+of 8 slots, so that calls with similar sizes share one compilation.
+"""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from sslspec.errors import InputError
+from sslspec.ops.blocks import map_rows
+
+_matmul = functools.partial(jnp.matmul, precision="highest")
+_BLOCK = 1024
+_SLOTS = 8
+_SEARCH_POINTS = 32_768
+_ROUNDING = 1e-5  # a squared distance below this share of the points' mean square is rounding error
+
+
+class KMeansResult(NamedTuple):
+    centroids: np.ndarray  # (k, D)
+    labels: np.ndarray  # int32 (N,); a cluster is empty only if there are fewer than k distinct points
+    inertia: float  # the sum of squared distances
+
+
+class Nearest(NamedTuple):
+    labels: np.ndarray  # int32 (N,)
+    distances: np.ndarray  # (N,) Euclidean, not squared
+
+
+class _Blocks(NamedTuple):
+    """Centred points, a column each: reductions over centroids then run across whole vectors of points."""
+
+    points: jax.Array  # (M, D, B)
+    real: jax.Array  # (M, B) 1, or 0 for padding
+
+
+def kmeans(
+    key: jax.Array, points: ArrayLike, k: int, restarts: int = 4, max_iterations: int = 300, tolerance: float = 1e-4
+) -> KMeansResult:
+    """Cluster (N, D) points. Call it from the host, not under `jit`.
+
+    The best of `restarts` runs wins. Beyond 32,768 points they compete on a sample of that size, and the winner is
+    refined on all. A run ends when the centroids' squared shift is below `tolerance` times the features' mean variance,
+    as in scikit-learn. No (N, k) matrix is ever formed.
+    """
+    table = np.asarray(points, np.float32)
+    if not 1 <= k <= len(table):
+        raise InputError(f"cannot make {k} clusters of {len(table)} points; choose k from 1 to {len(table)}")
+    rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+    sample_size = max(_SEARCH_POINTS, 64 * k)
+    sample = table if len(table) <= sample_size else table[np.sort(rng.choice(len(table), sample_size, replace=False))]
+    centre = sample.mean(0, dtype=np.float64).astype(np.float32)
+    blocks = _to_blocks(sample, centre)
+    slots = -(-k // _SLOTS) * _SLOTS
+    draws = rng.random((max(restarts, 1), slots, 2 + int(np.log(slots))), np.float32)
+
+    runs = (_lloyd(blocks, _seed(blocks, k, draw), k, max_iterations, tolerance) for draw in draws)
+    centroids, labels, inertia = min(runs, key=lambda run: float(run[2]))
+    if sample is not table:
+        centroids, labels, inertia = _lloyd(_to_blocks(table, centre), centroids, k, max_iterations, tolerance)
+    if not np.isfinite(inertia):
+        raise InputError("cannot cluster points that hold NaN or infinite values")
+    return KMeansResult(np.asarray(centroids)[:k] + centre, np.array(labels).ravel()[: len(table)], float(inertia))
+
+
+def nearest(points: ArrayLike, centroids: ArrayLike) -> Nearest:
+    """The nearest of (k, D) centroids to each of (N, D) points, and how far it is."""
+    return Nearest(*map_rows(_nearest, points, np.asarray(centroids, np.float32)))
+
+
+@jax.jit
+def _nearest(points: jax.Array, centroids: jax.Array) -> tuple[jax.Array, jax.Array]:
+    centre = centroids.mean(0)
+    labels, _ = _assign((points - centre).T, centroids - centre, len(centroids))
+    return labels, jnp.linalg.norm(points - centroids[labels], axis=1)
+
+
+def _to_blocks(table: np.ndarray, centre: np.ndarray) -> _Blocks:
+    count = -(-len(table) // _BLOCK)
+    points, real = np.zeros((count, table.shape[1], _BLOCK), np.float32), np.zeros((count, _BLOCK), np.float32)
+    for index in range(count):
+        rows = table[index * _BLOCK : (index + 1) * _BLOCK]
+        np.subtract(rows.T, centre[:, None], out=points[index, :, : len(rows)])
+        real[index, : len(rows)] = 1
+    return jax.device_put(_Blocks(points, real))
+
+
+def _assign(columns: jax.Array, centroids: jax.Array, k: ArrayLike) -> tuple[jax.Array, jax.Array]:
+    """For (D, B) points: the nearest of the first k centroids, and the squared distance less the point's own square."""
+    slot = jnp.arange(len(centroids))
+    offsets = jnp.where(slot < k, (centroids**2).sum(1), jnp.inf)
+    scores = offsets[:, None] + _matmul(-2 * centroids, columns)
+    # Two plain minima vectorise on a CPU, and `argmin` does not.
+    best = scores.min(0)
+    return jnp.where(scores == best, slot[:, None], len(centroids) - 1).min(0), best
+
+
+@jax.jit
+def _seed(blocks: _Blocks, k: int, draws: jax.Array) -> jax.Array:
+    """Each new centroid is the best of a few points drawn by squared distance. `draws` is uniform, (K, trials)."""
+    columns = blocks.points.swapaxes(0, 1).reshape(blocks.points.shape[1], -1)
+    real, squares = blocks.real.ravel(), (columns**2).sum(0)
+    last = real.sum().astype(int) - 1
+
+    def add(index: jax.Array, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        centroids, closest = state
+        mass = jnp.cumsum(jnp.where(index == 0, real, closest))
+        draw = jnp.where(index == 0, draws[0, 0], draws[index])
+        candidates = columns[:, jnp.minimum((mass <= draw[:, None] * mass[-1]).sum(1), last)].T
+        distances = squares + (candidates**2).sum(1, keepdims=True) - 2 * _matmul(candidates, columns)
+        distances = jnp.minimum(jnp.maximum(distances, 0) * real, closest)
+        winner = distances.sum(1).argmin()
+        return centroids.at[index].set(candidates[winner]), distances[winner]
+
+    return jax.lax.fori_loop(0, k, add, (jnp.zeros((len(draws), len(columns))), jnp.full_like(real, jnp.inf)))[0]
+
+
+class _Iteration(NamedTuple):
+    count: ArrayLike
+    settled: ArrayLike
+    centroids: jax.Array  # (K, D) those that gave `labels` and `inertia`
+    proposed: jax.Array  # (K, D) the next ones
+    labels: jax.Array  # (M, B)
+    inertia: ArrayLike
+
+
+@jax.jit
+def _lloyd(
+    blocks: _Blocks, start: jax.Array, k: int, max_iterations: int, tolerance: float
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    slot = jnp.arange(len(start))
+    squares = (blocks.points**2).sum(1)
+    mean_square = squares.sum() / blocks.real.sum()
+
+    def iterate(state: _Iteration) -> _Iteration:
+        centroids = state.proposed
+
+        def visit(totals: tuple[jax.Array, jax.Array], block: _Blocks) -> tuple[tuple, tuple]:
+            labels, scores = _assign(block.points, centroids, k)
+            members = jnp.where(labels == slot[:, None], block.real, 0)
+            return (totals[0] + _matmul(members, block.points.T), totals[1] + members.sum(1)), (labels, scores)
+
+        (sums, sizes), (labels, scores) = jax.lax.scan(visit, (jnp.zeros_like(start), jnp.zeros(len(start))), blocks)
+        distances = jnp.maximum(scores + squares, 0) * blocks.real
+        means = jnp.where(sizes[:, None] > 0, sums / jnp.maximum(sizes, 1)[:, None], centroids)
+        empty = (sizes == 0) & (slot < k)
+        relocating = empty.any() & (distances.max() > _ROUNDING * mean_square)
+
+        def relocate() -> jax.Array:
+            block, column = jnp.divmod(distances.argmax(), _BLOCK)
+            return means.at[empty.argmax()].set(blocks.points[block, :, column])
+
+        proposed = jax.lax.cond(relocating, relocate, lambda: means)
+        moving = ((proposed - centroids) ** 2).sum() > tolerance * mean_square / start.shape[1]
+        return _Iteration(state.count + 1, ~(moving | relocating), centroids, proposed, labels, distances.sum())
+
+    first = _Iteration(0, False, start, start, jnp.zeros(blocks.real.shape, int), 0.0)
+    final = jax.lax.while_loop(lambda state: ~state.settled & (state.count <= max_iterations), iterate, first)
+    return final.centroids, final.labels, final.inertia

@@ -1,0 +1,81 @@
+"""Principal components, whitening and L2 normalisation. N points, D features, C components."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from sslspec.errors import InputError
+from sslspec.ops.blocks import map_rows, row_blocks
+
+_matmul = functools.partial(jnp.matmul, precision="highest")
+_ROUNDING = 1e-6  # in float32, a variance below this share of the largest is rounding error
+
+
+class Pca(NamedTuple):
+    mean: np.ndarray  # (D,)
+    axes: np.ndarray  # (C, D) unit rows, strongest first; rows of zeros past the data's rank
+    variance: np.ndarray  # (C,) along each axis
+    explained: np.ndarray  # (min(N, D),) each component's share of the variance, whether it was kept or not
+
+
+def fit_pca(points: ArrayLike, components: int | float) -> Pca:
+    """Keep `components` axes (at most min(N, D)), or, given a fraction, the fewest that explain that much variance.
+
+    The decomposition is exact. It works on the smaller of the (D, D) covariance and the (N, N) Gram matrix.
+    """
+    table = np.asarray(points, np.float32)
+    if components <= 0:
+        raise InputError(f"PCA needs a number of components or a share of the variance above 0, not {components}")
+    count, width = table.shape
+    mean = table.mean(0, dtype=np.float64).astype(np.float32)
+    centred = table - mean
+    tall = centred if count >= width else centred.T
+    scatter = jnp.asarray(np.zeros((tall.shape[1],) * 2, np.float32))
+    for block in row_blocks(tall):
+        scatter = _add_scatter(scatter, block)
+    energy, vectors = (np.asarray(part)[..., ::-1] for part in _eigh(scatter))
+    energy = np.where(energy > _ROUNDING * energy[0], energy, 0)
+    explained = energy / (energy.sum() or 1)
+
+    if components < 1:
+        components = min(np.searchsorted(np.cumsum(explained), components) + 1, max(np.count_nonzero(energy), 1))
+    energy, vectors = energy[: int(components)], vectors[:, : int(components)]
+    axes = l2_normalise((vectors if count >= width else map_rows(_product, tall, vectors)).T) * (energy > 0)[:, None]
+    # An axis has no sign of its own; making its largest entry positive gives every device the same one.
+    axes *= np.sign(np.take_along_axis(axes, np.abs(axes).argmax(1)[:, None], 1))
+    return Pca(mean, np.ascontiguousarray(axes), energy / max(count - 1, 1), explained)
+
+
+def project(pca: Pca, points: ArrayLike, *, whiten: bool = False) -> np.ndarray:
+    """(N, D) -> (N, C). With `whiten`, each component has unit variance over the points that were fitted."""
+    projected = map_rows(_project, points, pca.mean, pca.axes)
+    return projected / np.sqrt(np.where(pca.variance > 0, pca.variance, 1)) if whiten else projected
+
+
+def l2_normalise[Array: (np.ndarray, jax.Array)](x: Array) -> Array:
+    """Scale the last axis to unit length. Zero stays zero, with a finite gradient."""
+    return x * (x * x).sum(-1, keepdims=True).clip(min=1e-24) ** -0.5
+
+
+@functools.partial(jax.jit, donate_argnums=0)
+def _add_scatter(scatter: jax.Array, block: jax.Array) -> jax.Array:
+    return scatter + _matmul(block.T, block)
+
+
+@jax.jit
+def _eigh(scatter: jax.Array) -> tuple[jax.Array, jax.Array]:
+    return jnp.linalg.eigh(scatter)
+
+
+@jax.jit
+def _product(left: jax.Array, right: jax.Array) -> jax.Array:
+    return _matmul(left, right)
+
+
+@jax.jit
+def _project(points: jax.Array, mean: jax.Array, axes: jax.Array) -> jax.Array:
+    return _matmul(points - mean, axes.T)

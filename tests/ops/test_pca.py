@@ -1,0 +1,37 @@
+import jax
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import normalize
+
+from sslspec.ops.pca import fit_pca, l2_normalise, project
+
+
+def correlated(count, width, rank):
+    rng = np.random.default_rng(0)
+    return (rng.normal(size=(count, rank)) * 0.85 ** np.arange(rank)) @ rng.normal(size=(rank, width)) + 30
+
+
+@pytest.mark.parametrize("shape", [(700, 24), (40, 16_384)])
+@pytest.mark.parametrize("components", [6, 0.9])
+def test_matches_scikit_learn(shape, components):
+    points = correlated(*shape, rank=20)
+    ours, theirs = fit_pca(points, components), PCA(components, whiten=True, svd_solver="full").fit(points)
+    np.testing.assert_allclose(ours.axes, theirs.components_, atol=1e-4)
+    np.testing.assert_allclose(ours.variance, theirs.explained_variance_, rtol=1e-4)
+    np.testing.assert_allclose(ours.explained[: len(ours.axes)], theirs.explained_variance_ratio_, rtol=1e-4)
+    np.testing.assert_allclose(project(ours, points, whiten=True), theirs.transform(points), atol=2e-3)
+
+
+@pytest.mark.parametrize(("count", "rank"), [(700, 3), (700, 0), (4, 3), (1, 0)])
+def test_whitening_does_not_blow_up_rounding_error(count, rank):
+    points = correlated(count, 24, rank) + 0.1
+    whitened = project(fit_pca(points, 6), points, whiten=True)
+    np.testing.assert_allclose((whitened[:, :rank] ** 2).sum(0), count - 1, rtol=1e-3)
+    assert not whitened[:, rank:].any()
+
+
+def test_l2_normalise_keeps_zero_and_its_gradient_finite():
+    points = np.array([[3, 4], [0, 0]], np.float32)
+    np.testing.assert_allclose(l2_normalise(points), normalize(points), rtol=1e-6)
+    assert np.isfinite(jax.jit(jax.grad(lambda x: l2_normalise(x).sum()))(points)).all()
