@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from sslspec.errors import InputError
 from sslspec.models.encoder import Encoded, Encoder
+from sslspec.ops.matmul import matmul
 
 
 def cut_patches(x: jax.Array, patch: tuple[int, ...]) -> jax.Array:
@@ -21,6 +22,28 @@ def cut_patches(x: jax.Array, patch: tuple[int, ...]) -> jax.Array:
     return x.swapaxes(2, 3).reshape(len(x), -1, rows * columns)
 
 
+class Linear(nn.Module):
+    """`nn.Dense`, with the same variables, as one flat `matmul`."""
+
+    features: int
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        kernel = self.param("kernel", nn.initializers.lecun_normal(), (x.shape[-1], self.features))
+        bias = self.param("bias", nn.initializers.zeros, (self.features,))
+        return (matmul(x.reshape(-1, x.shape[-1]), kernel) + bias).reshape(*x.shape[:-1], self.features)
+
+
+def _attend(qkv: jax.Array, *, causal: bool) -> jax.Array:
+    """Self-attention from queries, keys and values (B, T, 3, heads, d) to (B, T, heads, d)."""
+    batch, count, _, heads, size = qkv.shape
+    q, k, v = jnp.unstack(qkv.transpose(2, 0, 3, 1, 4).reshape(3, -1, count, size))
+    scores = jnp.einsum("bqd,bkd->bqk", q, k) * size**-0.5
+    if causal:
+        scores = jnp.where(jnp.tri(count, dtype=bool), scores, -1e9)
+    return (jax.nn.softmax(scores) @ v).reshape(batch, heads, count, size).swapaxes(1, 2)
+
+
 class Block(nn.Module):
     """A pre-norm transformer block, from (B, T, D) to the same."""
 
@@ -30,12 +53,12 @@ class Block(nn.Module):
     @nn.compact
     def __call__(self, tokens: jax.Array, *, causal: bool = False) -> jax.Array:
         batch, count, width = tokens.shape
-        x = tokens.reshape(-1, width)  # a flat matrix product is the fastest kind on a CPU
-        qkv = nn.Dense(3 * width, name="qkv")(nn.LayerNorm(name="attention_norm")(x))
-        q, k, v = jnp.unstack(qkv.reshape(batch, count, 3, self.heads, -1), axis=2)
-        x += nn.Dense(width, name="out")(jax.nn.dot_product_attention(q, k, v, is_causal=causal).reshape(x.shape))
-        hidden = nn.gelu(nn.Dense(self.mlp_width, name="up")(nn.LayerNorm(name="mlp_norm")(x)))
-        return (x + nn.Dense(width, name="down")(hidden)).reshape(tokens.shape)
+        x = tokens.reshape(-1, width)
+        qkv = Linear(3 * width, name="qkv")(nn.LayerNorm(name="attention_norm")(x))
+        attended = _attend(qkv.reshape(batch, count, 3, self.heads, -1), causal=causal)
+        x += Linear(width, name="out")(attended.reshape(x.shape))
+        hidden = nn.gelu(Linear(self.mlp_width, name="up")(nn.LayerNorm(name="mlp_norm")(x)))
+        return (x + Linear(width, name="down")(hidden)).reshape(tokens.shape)
 
 
 class VisionTransformer(Encoder):
@@ -54,7 +77,7 @@ class VisionTransformer(Encoder):
         if self.width % self.heads:
             raise InputError(f"model.width, {self.width}, must be a multiple of model.heads, {self.heads}")
         patches = cut_patches(x, self.patch)
-        tokens = nn.Dense(self.width, name="embed")(patches)
+        tokens = Linear(self.width, name="embed")(patches)
         tokens += self.param("position", nn.initializers.normal(0.02), tokens.shape[1:])
         if keep is not None:
             tokens = jnp.take_along_axis(tokens, keep[..., None], axis=1)
