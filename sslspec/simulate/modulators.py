@@ -138,7 +138,7 @@ def rml_modulators(samples_per_symbol: float = 8) -> dict[str, Modulator]:
         "AM-SSB": Ssb(),
         "BPSK": Linear(psk(2), samples_per_symbol),
         "CPFSK": Fsk(samples_per_symbol),
-        "GFSK": Fsk(samples_per_symbol, bt=0.35),
+        "GFSK": Fsk(samples_per_symbol, index=0.25, bt=0.35),  # 0.1 radians a sample, at 8 samples a symbol
         "PAM4": Linear(pam(4), samples_per_symbol),
         "QAM16": Linear(qam(16), samples_per_symbol),
         "QAM64": Linear(qam(64), samples_per_symbol),
