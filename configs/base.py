@@ -1,9 +1,12 @@
 """The settings that all configs of a job share. A config starts from one of these and changes what is its own."""
 
+import dataclasses
+
 from ml_collections import ConfigDict
 from ml_collections.config_dict import placeholder
 
 from sslspec.errors import InputError
+from sslspec.training.settings import TrainSettings
 
 
 def check_variant(variant: str, *known: str) -> None:
@@ -28,18 +31,8 @@ def _run_config(job: str, recipe: str) -> ConfigDict:
             },
             "model": {},  # the encoder's name and fields
             "method": {},  # the method's name and fields
-            "train": {
-                "epochs": placeholder(int),  # unset: `steps` steps, or `max_epochs` epochs if that is less
-                "steps": 0,
-                "max_epochs": 200,
-                "max_minutes": placeholder(float),
-                "batch_size": 128,
-                "optimizer": "adamw",
-                "learning_rate": 1e-3,
-                "weight_decay": 0.0,
-                "schedule": "constant",
-                "checkpoint_seconds": 120.0,
-            },
+            "train": dataclasses.asdict(TrainSettings())
+            | {"epochs": placeholder(int), "max_minutes": placeholder(float)},
         }
     )
 

@@ -29,12 +29,17 @@ class SavedModel:
             np.savez(file, allow_pickle=False, settings=np.array(settings), **dict(_flatten(self.arrays, "arrays")))
         write_json(folder / "about.json", json.loads(settings))
 
+    @staticmethod
+    def locate(run: Path) -> Path:
+        """The model's file, given a run's folder or its `model/`."""
+        for path in (run / "model/model.npz", run / "model.npz"):
+            if path.is_file():
+                return path
+        raise InputError(f"{run} holds no model; give the folder of a finished training run")
+
     @classmethod
     def read(cls, run: Path) -> "SavedModel":
-        """Read the model of a run, given the run's folder or its `model/`."""
-        path = next((path for path in (run / "model/model.npz", run / "model.npz") if path.is_file()), None)
-        if path is None:
-            raise InputError(f"{run} holds no model; give the folder of a finished training run")
+        path = cls.locate(run)
         try:
             with np.load(path) as file:
                 flat = dict(file)

@@ -1,0 +1,57 @@
+"""The one home of Orbax. A checkpoint is named NumPy arrays and a JSON note, so any number of devices can resume it."""
+
+import json
+import logging
+import shutil
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orbax.checkpoint.experimental.v1 as ocp
+
+from sslspec.errors import TrainingError
+from sslspec.training import sharding
+
+_KEPT = 2
+_logger = logging.getLogger(__name__)
+
+
+def save(folder: Path, step: int, arrays: dict[str, np.ndarray], note: dict[str, Any]) -> None:
+    """Save a checkpoint whole, and only then drop the older ones. Every host calls this."""
+    content = {"note": np.frombuffer(json.dumps(note).encode(), np.uint8), **arrays}
+    content["checksum"] = _checksum(content)
+    try:
+        ocp.save(folder.resolve() / str(step), content, overwrite=True)
+    except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
+        cause = str(error).splitlines()[0][:200]
+        raise TrainingError(f"could not save a checkpoint in {folder}; earlier ones are intact: {cause}") from error
+    if sharding.is_first_host():
+        kept = {str(saved) for saved in [saved for saved in _steps(folder) if saved <= step][:_KEPT]}
+        for path in folder.iterdir():
+            if path.name not in kept and path.name[0].isdigit():
+                shutil.rmtree(path, ignore_errors=True)
+
+
+def load_newest(folder: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]] | None:
+    """The arrays and note of the newest checkpoint that is whole."""
+    for step in _steps(folder):
+        try:
+            content: Any = ocp.load(folder.resolve() / str(step))
+            if content.pop("checksum") != _checksum(content):
+                raise ValueError("wrong checksum")
+            return content, json.loads(content.pop("note").tobytes())
+        except Exception:  # damage surfaces as any error of Orbax, TensorStore or JSON
+            _logger.warning("The checkpoint of step %d is damaged, so training goes back to before it.", step)
+    return None
+
+
+def _steps(folder: Path) -> list[int]:
+    return sorted((int(path.name) for path in folder.glob("*") if path.name.isdigit()), reverse=True)
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> np.ndarray:
+    checksum = 0
+    for name in sorted(arrays):
+        checksum = zlib.crc32(np.asarray(arrays[name]).tobytes(), checksum)
+    return np.array(checksum, np.uint32)

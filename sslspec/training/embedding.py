@@ -1,0 +1,70 @@
+"""Run an encoder over any number of examples, in bounded memory and with fixed shapes."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+from sslspec.io.examples import ArrayExamples, Examples
+from sslspec.models.encoder import Encoded, Encoder
+from sslspec.training import sharding
+
+Readout = Callable[[Encoded], Any]
+
+
+def pooled(encoded: Encoded) -> jax.Array:
+    return encoded.pooled
+
+
+def init_encoder(encoder: Encoder, x: np.ndarray, seed: int) -> dict[str, Any]:
+    """The variables of an untrained encoder for inputs like the batch `x`."""
+    return jax.device_get(jax.jit(functools.partial(encoder.init, train=False))(jax.random.key(seed), x[:1]))
+
+
+class Embedder:
+    """Maps an array or `Examples` to `readout` of their encoding in evaluation mode, as NumPy arrays (N, ...)."""
+
+    def __init__(self, encoder: Encoder, variables: Any, readout: Readout = pooled, batch_size: int = 256) -> None:
+        devices = sharding.mesh().size
+        self._encode = _compiled(encoder, readout)
+        self._variables = sharding.replicate(variables)
+        self._batch_size = -(-batch_size // devices) * devices
+        # A second, small shape keeps a few rows from costing a whole batch.
+        self._small_batch_size = -(-batch_size // (8 * devices)) * devices
+
+    def __call__(self, examples: Examples | np.ndarray) -> Any:
+        return jax.tree.map(lambda *parts: np.concatenate(parts), *self.batches(examples))
+
+    def batches(self, examples: Examples | np.ndarray) -> Iterator[Any]:
+        """The same results a batch at a time. The next batch is read while the devices work on this one."""
+        source = ArrayExamples(x=examples) if isinstance(examples, np.ndarray) else examples
+        if not len(source):
+            shapes = jax.eval_shape(self._encode, self._variables, source.take(np.arange(0))["x"])
+            yield jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+            return
+        pending, start = None, 0
+        while start < len(source):
+            left = len(source) - start
+            size = self._batch_size if 4 * left > 3 * self._batch_size else self._small_batch_size
+            indices = np.minimum(np.arange(start, start + size), len(source) - 1)
+            result = self._encode(self._variables, sharding.load_sharded(lambda rows: source.take(rows)["x"], indices))
+            if pending:
+                yield _fetch(*pending)
+            pending, start = (result, min(size, left)), start + size
+        if pending:
+            yield _fetch(*pending)
+
+
+@functools.lru_cache(maxsize=16)
+def _compiled(encoder: Encoder, readout: Readout) -> Callable[[Any, Any], Any]:
+    def encode(variables: Any, x: jax.Array) -> Any:
+        encoded: Any = encoder.apply(variables, x, train=False)
+        return readout(encoded)
+
+    return jax.jit(encode, out_shardings=sharding.replicated())
+
+
+def _fetch(result: Any, count: int) -> Any:
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[:count], result)

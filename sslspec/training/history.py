@@ -1,0 +1,61 @@
+"""Training curves: the steps' metrics averaged into about a hundred points, and mirrored to TensorBoard."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sslspec.errors import TrainingError
+
+_POINTS = 100
+
+
+@dataclasses.dataclass
+class Curves:
+    """All of it is JSON, so that a resumed run draws the curves of an uninterrupted one."""
+
+    points: list[dict[str, float]] = dataclasses.field(default_factory=list)
+    sums: dict[str, float] = dataclasses.field(default_factory=dict)
+    summed_steps: int = 0
+
+
+class History:
+    def __init__(self, curves: Curves, total_steps: int, steps_per_epoch: int, log_folder: Path | None) -> None:
+        self.curves = curves
+        self._every, self._steps_per_epoch = max(1, total_steps // _POINTS), steps_per_epoch
+        self._writer: Any = None
+        if log_folder:
+            from tensorboardX import SummaryWriter
+
+            first_step = int(curves.points[-1]["step"]) + 1 if curves.points else 0
+            self._writer = SummaryWriter(str(log_folder), purge_step=first_step)
+
+    def add(self, step: int, metrics: Mapping[str, Any]) -> None:
+        """Add the metrics of the step that brought the count to `step`."""
+        values = {name: float(value) for name, value in metrics.items()}
+        if not math.isfinite(values["loss"]):
+            raise TrainingError(
+                f"the loss became {values['loss']} at step {step}; "
+                "check the data for extreme values, or lower --config.train.learning_rate"
+            )
+        curves = self.curves
+        curves.sums = {name: curves.sums.get(name, 0.0) + value for name, value in values.items()}
+        curves.summed_steps += 1
+        if step % self._every == 0:
+            self.end_point(step)
+
+    def end_point(self, step: int) -> None:
+        curves = self.curves
+        if not curves.summed_steps:
+            return
+        means = {name: total / curves.summed_steps for name, total in curves.sums.items()}
+        curves.points.append({"step": step, "epoch": step / self._steps_per_epoch, **means})
+        curves.sums, curves.summed_steps = {}, 0
+        if self._writer:
+            for name, value in means.items():
+                self._writer.add_scalar(f"train/{name}", value, step)
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()

@@ -1,0 +1,247 @@
+"""The one training loop. It knows no method: each supplies its loss and its plan for an epoch."""
+
+import contextlib
+import dataclasses
+import functools
+import logging
+import time
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from tqdm import tqdm
+
+from sslspec.errors import InputError, Interrupted
+from sslspec.io.examples import Examples
+from sslspec.methods.method import Batch, EpochContext, EpochPlan, Method
+from sslspec.training import sharding
+from sslspec.training.embedding import Embedder
+from sslspec.training.history import Curves, History
+from sslspec.training.interruption import deferred_interruption
+from sslspec.training.settings import TrainSettings
+from sslspec.training.step import TrainState, init_state, make_optimizer, reinitialise, train_step
+
+__all__ = ["TrainSettings", "Trained", "train"]
+_logger = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Trained:
+    variables: dict[str, Any]  # the method's, as NumPy arrays
+    history: list[dict[str, float]]  # each with `step`, `epoch`, `loss` and the method's metrics
+    summary: dict[str, Any]
+
+    @property
+    def encoder_variables(self) -> dict[str, Any]:
+        return _encoder_part(self.variables)
+
+
+def train(
+    method: Method,
+    examples: Examples,
+    settings: TrainSettings,
+    *,
+    seed: int,
+    folder: Path | None = None,
+    pretrained: dict[str, Any] | None = None,
+) -> Trained:
+    """Train `method`, starting from the `pretrained` encoder variables if given.
+
+    With a `folder`, checkpoints and TensorBoard logs are kept there, and a second call resumes from them to the
+    result of an uninterrupted run.
+    """
+    run = _Run(method, examples, settings, seed, folder)
+    if not run.resume():
+        run.start(pretrained)
+    if not run.ending:
+        run.train()
+    return run.result()
+
+
+class _Run:
+    state: TrainState
+    plan: EpochPlan
+
+    def __init__(
+        self, method: Method, examples: Examples, settings: TrainSettings, seed: int, folder: Path | None
+    ) -> None:
+        if not len(examples):
+            raise InputError("there is nothing to train on")
+        self.method, self.examples, self.settings, self.seed, self.folder = method, examples, settings, seed, folder
+        self.batch_size = min(settings.batch_size, len(examples))
+        self.steps_per_epoch = -(-len(examples) // self.batch_size)
+        self.total_steps = settings.total_steps(self.steps_per_epoch)
+        self.optimizer = make_optimizer(settings, self.total_steps)
+        self.reinitialiser = functools.cache(functools.partial(reinitialise, method, self.optimizer))
+        self.step, self.seconds, self.ending, self.curves = 0, 0.0, "", Curves()
+        self.last_good: dict[str, Any] = {}  # the variables at the last plan that looked at them and saw no collapse
+
+    def start(self, pretrained: dict[str, Any] | None) -> None:
+        """Draw the weights. The first plan needs them, so a method must initialise on a batch without targets."""
+        self.state = init_state(self.method, self.optimizer, self._first_batch(), self.seed)
+        self.plan = EpochPlan(np.arange(len(self.examples)))
+        if pretrained is not None:
+            if jax.tree.map(np.shape, pretrained) != jax.tree.map(np.shape, _encoder_part(self.state.variables)):
+                raise InputError("the pretrained encoder has another shape than this config and data need")
+            variables = {
+                name: collection | {"encoder": sharding.replicate(pretrained[name])}
+                if name in pretrained
+                else collection
+                for name, collection in self.state.variables.items()
+            }
+            self.state = self.state._replace(variables=variables)
+
+    def train(self) -> None:
+        log_folder = (
+            self.folder / "tensorboard" if self.folder and self.total_steps and sharding.is_first_host() else None
+        )
+        history = History(self.curves, self.total_steps, self.steps_per_epoch, log_folder)
+        shown = _logger.isEnabledFor(logging.INFO) and self.total_steps > 0
+        bar = tqdm(
+            desc="Training", total=self.total_steps, initial=self.step, unit="step", disable=None if shown else True
+        )
+        with contextlib.closing(history), bar:
+            self._take_steps(history, bar)
+            history.end_point(self.step)
+        if not self.ending and self.last_good:
+            self._plan_epoch()  # only to check the final weights for a collapse
+        self.ending = self.ending or "finished"
+        if self.step:
+            self.save()
+
+    def _take_steps(self, history: History, bar: tqdm) -> None:
+        advance, seed = train_step(self.method, self.optimizer), sharding.replicate(np.uint32(self.seed))
+        budget = np.inf if self.settings.max_minutes is None else 60 * self.settings.max_minutes
+        saved_at = time.monotonic()
+        started_at = saved_at - self.seconds
+        with deferred_interruption() as interruption:
+            batch = self._next_batch()
+            while batch is not None:
+                self.state, metrics = advance(self.state, batch, seed)
+                self.step += 1
+                # The devices are still at work, so the next batch is read meanwhile.
+                batch = self._next_batch() if self.step % self.steps_per_epoch else None
+                history.add(self.step, {**self.plan.metrics, **jax.device_get(metrics)})
+                bar.update()
+                if self.curves.points:
+                    bar.set_postfix(loss=self.curves.points[-1]["loss"], refresh=False)
+                now = time.monotonic()
+                self.seconds = now - started_at
+                interrupted, late, due = sharding.on_any_host(
+                    interruption.is_set(), self.seconds >= budget, now - saved_at >= self.settings.checkpoint_seconds
+                )
+                if late and self.step < self.total_steps:
+                    self.ending = "time budget"
+                    _logger.info("The time budget is spent after %d of %d steps.", self.step, self.total_steps)
+                    return
+                if interrupted or (due and self.step < self.total_steps):
+                    self.save()
+                    saved_at = time.monotonic()
+                if interrupted:
+                    raise (
+                        Interrupted(f"stopped at step {self.step} of {self.total_steps}")
+                        if self.folder
+                        else KeyboardInterrupt
+                    )
+                if batch is None:
+                    batch = self._next_batch()
+
+    def _next_batch(self) -> Batch | None:
+        """The batch of the coming step, after a new plan if it opens an epoch. None when training is over."""
+        position = self.step % self.steps_per_epoch
+        if self.step < self.total_steps and position == 0:
+            self._plan_epoch()
+        if self.step >= self.total_steps or self.ending:
+            return None
+        # An epoch's last batch is filled from its first, so that one shape serves every step.
+        indices = self.plan.order.take(np.arange(self.batch_size) + position * self.batch_size, mode="wrap")
+        batch = sharding.load_sharded(self._take, indices)
+        if position == 0 and self.plan.reinitialise:
+            self.state = self.reinitialiser(self.plan.reinitialise)(self.state, batch, self.seed)
+        return batch
+
+    def _take(self, indices: np.ndarray) -> dict[str, np.ndarray]:
+        return self.examples.take(indices) | {name: values[indices] for name, values in self.plan.targets.items()}
+
+    def _first_batch(self) -> Batch:
+        return sharding.load_sharded(self.examples.take, np.arange(self.batch_size))
+
+    def _plan_epoch(self) -> None:
+        seen: dict[str, Any] = {}
+
+        def embed() -> np.ndarray:
+            seen.update(jax.tree.map(np.array, self.state.variables))
+            return Embedder(self.method.encoder, _encoder_part(seen), batch_size=self.batch_size)(self.examples)
+
+        epoch = -(-self.step // self.steps_per_epoch)
+        rng = np.random.default_rng([self.seed, epoch])
+        plan = self.method.plan_epoch(EpochContext(epoch, len(self.examples), rng, embed, self.plan.targets))
+        if plan.collapse:
+            self.ending = "collapse"
+            _logger.warning("Training stops after %d epochs and keeps the last good model: %s", epoch, plan.collapse)
+            if self.last_good:
+                self.state = self.state._replace(variables=sharding.replicate(self.last_good))
+        else:
+            self.plan, self.last_good = plan, seen
+
+    def save(self) -> None:
+        if self.folder is None:
+            return
+        from sslspec.training import checkpoints
+
+        arrays = _named("state", self.state) | _named("last_good", self.last_good) | {"order": self.plan.order}
+        arrays |= {f"target.{name}": np.asarray(values) for name, values in self.plan.targets.items()}
+        note = {
+            "seconds": self.seconds,
+            "ending": self.ending,
+            "curves": dataclasses.asdict(self.curves),
+            "plan_metrics": {name: float(value) for name, value in self.plan.metrics.items()},
+        }
+        checkpoints.save(self.folder / "checkpoints", self.step, arrays, note)
+
+    def resume(self) -> bool:
+        if self.folder is None or not (self.folder / "checkpoints").is_dir():
+            return False
+        from sslspec.training import checkpoints
+
+        if not (newest := checkpoints.load_newest(self.folder / "checkpoints")):
+            return False
+        arrays, note = newest
+        shapes = jax.eval_shape(lambda batch: init_state(self.method, self.optimizer, batch, 0), self._first_batch())
+        self.state = sharding.replicate(_filled("state", shapes, arrays))
+        self.last_good = _filled("last_good", shapes.variables, arrays) if "last_good.0" in arrays else {}
+        targets = {
+            name.removeprefix("target."): values for name, values in arrays.items() if name.startswith("target.")
+        }
+        self.plan = EpochPlan(arrays["order"], targets, metrics=note["plan_metrics"])
+        self.step, self.seconds, self.ending = int(self.state.step), note["seconds"], note["ending"]
+        self.curves = Curves(**note["curves"])
+        _logger.info("Resuming from step %d of %d.", self.step, self.total_steps)
+        return True
+
+    def result(self) -> Trained:
+        variables = jax.device_get(self.state.variables)
+        summary = {
+            "steps": self.step,
+            "epochs": round(self.step / self.steps_per_epoch, 2),
+            "training_seconds": round(self.seconds, 1),
+            "examples_per_second": round(self.step * self.batch_size / self.seconds, 1) if self.seconds else None,
+            "parameters": sum(leaf.size for leaf in jax.tree.leaves(variables["params"])),
+            "final_loss": self.curves.points[-1]["loss"] if self.curves.points else None,
+            "training_ended_by": self.ending,
+        }
+        return Trained(variables, self.curves.points, summary)
+
+
+def _encoder_part(variables: dict[str, Any]) -> dict[str, Any]:
+    return {name: collection["encoder"] for name, collection in variables.items() if "encoder" in collection}
+
+
+def _named(prefix: str, tree: Any) -> dict[str, np.ndarray]:
+    return {f"{prefix}.{index}": np.asarray(leaf) for index, leaf in enumerate(jax.tree.leaves(tree))}
+
+
+def _filled(prefix: str, like: Any, arrays: dict[str, np.ndarray]) -> Any:
+    structure = jax.tree.structure(like)
+    return structure.unflatten(arrays[f"{prefix}.{index}"] for index in range(structure.num_leaves))
