@@ -1,0 +1,258 @@
+"""The command line: flags, exit codes and messages. Libraries load only once the flags are known to be right."""
+
+import contextlib
+import dataclasses
+import itertools
+import logging
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from sslspec.errors import InputError, Interrupted, SslspecError
+from sslspec.io.cache_folder import cache_bytes, cache_folder
+from sslspec.jobs import job_named
+from sslspec.jobs.config_files import load_config, nearest_hint, packaged_configs, read_options, split_variant
+from sslspec.jobs.run_folder import read_record
+
+HELP = """\
+sslspec learns from radio spectrum without labels.
+
+Catalogue a recording
+  sslspec --config=explore --config.data.path=sweep.csv --workdir=runs/roof
+  sslspec report --workdir=runs/roof                      redraw, after editing names.csv
+  sslspec predict --model=runs/roof --input=tuesday.csv   apply a model to a new file
+  sslspec export --workdir=runs/roof --output=roof.csv    named boxes; .sigmf-meta for IQ
+
+Classify signals from few labels
+  sslspec --config=classify --config.data.path=frames.npz --workdir=runs/mods
+  sslspec suggest --workdir=runs/mods --count=50          what to label next, in suggestions.csv
+  sslspec refit --workdir=runs/mods                       after filling in its label column
+
+Look and compare
+  sslspec info --input=sweep.csv [--output=picture.png]   what a file holds; alone, where the cache is
+  sslspec configs [--config=explore]                      the packaged configs, or all keys of one
+  sslspec sweep --config=pca --grid=cluster.k=5,10,23     a grid of runs, in one table
+  sslspec prepare --config=sgssc                          only build the dataset
+
+  --config=NAME[:variant]   a packaged config, or the path of one
+  --config.KEY=VALUE        data.path (file, folder or glob; empty: simulated), data.fft_size, data.sample_rate_hz,
+                            data.center_hz, data.timezone, cluster.k, seed, train.epochs, train.max_minutes, ...
+  --workdir=FOLDER          default: a new one under runs/. The same command on the same folder resumes.
+  --distributed             train on several hosts; outside Slurm and Cloud TPU add --coordinator=HOST:PORT,
+                            --processes=N and --process_id=I"""
+
+_BAD_INPUT, _FAILED, _INTERRUPTED = 2, 1, 130
+_logger = logging.getLogger("sslspec")
+
+
+@dataclasses.dataclass
+class Arguments:
+    overrides: dict[str, str]
+    config: str = ""
+    workdir: str = ""
+    model: str = ""
+    input: str = ""
+    output: str = ""
+    count: int = 50
+    grid: Sequence[str] = ()
+    distributed: bool = False
+    coordinator: str | None = None
+    processes: int | None = None
+    process_id: int | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Command:
+    run: Callable[[Arguments], list[str]]
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()  # `config.` stands for the overrides
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] == "help" or {"--help", "-h", "--helpshort", "--helpfull"} & set(words):
+        print(HELP)
+        return
+    _set_up_process()
+    arguments = Arguments({})
+    try:
+        command, arguments = parse(words)
+        print("\n".join(command.run(arguments)))
+    except (Interrupted, KeyboardInterrupt) as error:
+        flag = "" if any(word.startswith("--workdir") for word in words) else f" with --workdir={arguments.workdir}"
+        advice = f"; to resume, run the same command{flag}" if arguments.workdir else ""
+        _exit(f"{str(error) or 'stopped'}{advice}", _INTERRUPTED)
+    except SslspecError as error:
+        _exit(str(error), _BAD_INPUT if isinstance(error, InputError) else _FAILED)
+    except OSError as error:
+        _exit(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error), _FAILED)
+    except MemoryError:
+        _exit("out of memory; try a smaller --config.train.batch_size", _FAILED)
+
+
+def parse(words: list[str]) -> tuple[Command, Arguments]:
+    name, words = ("train", words) if words[0].startswith("-") else (words[0], words[1:])
+    if name not in COMMANDS:
+        raise InputError(f"there is no command {name!r}{nearest_hint(name, COMMANDS) or '; see --help'}")
+    command = COMMANDS[name]
+    known = [flag for flag in command.required + command.optional if flag != "config."]
+    overrides, rest, stream = {}, [], iter(words)
+    for word in stream:
+        if word.startswith("--config.") and "config." in command.optional:
+            key, equals, value = word.removeprefix("--config.").partition("=")
+            overrides[key] = _expand_home(value if equals else next(stream, ""))
+        else:
+            rest.append(word)
+    values = flags.FlagValues()
+    definers: dict[str, Any] = {"grid": flags.DEFINE_multi_string, "distributed": flags.DEFINE_boolean}
+    definers |= dict.fromkeys(("count", "processes", "process_id"), flags.DEFINE_integer)
+    for flag in known:
+        definers.get(flag, flags.DEFINE_string)(flag, None, flag, flag_values=values)
+    try:
+        stray = values(["sslspec", *rest])[1:]
+    except flags.UnrecognizedFlagError as error:
+        keys = [f"config.{key}" for key in ("seed", "data.path", "cluster.k", "train.epochs", "train.max_minutes")]
+        hint = nearest_hint(error.flagname, known + (keys if "config" in command.required else []), "--")
+        raise InputError(f"{name} has no flag --{error.flagname}{hint or '; see --help'}") from None
+    except flags.Error as error:
+        raise InputError(str(error)) from None
+    if stray:
+        raise InputError(f"{stray[0]!r} belongs to no flag; put a glob or a name with spaces in quotes")
+    given = {flag: _expand_home(values[flag].value) for flag in known if values[flag].value is not None}
+    if missing := [flag for flag in command.required if not given.get(flag)]:
+        raise InputError(f"{name} needs --{missing[0]}; see --help")
+    return command, Arguments(overrides, **given)
+
+
+def _train(arguments: Arguments) -> list[str]:
+    config = load_config(arguments.config, arguments.overrides)
+    if arguments.distributed:
+        if not arguments.workdir:
+            raise InputError("--distributed needs a --workdir that all hosts share")
+        from sslspec.training import sharding
+
+        sharding.join_hosts(arguments.coordinator, arguments.processes, arguments.process_id)
+    if config.notice:
+        _logger.info(config.notice)
+    return job_named(config.job).run(config, _workdir(arguments, Path(split_variant(arguments.config)[0]).stem))
+
+
+def _prepare(arguments: Arguments) -> list[str]:
+    config = load_config(arguments.config, arguments.overrides)
+    return job_named(config.job).prepare(config)
+
+
+def _predict(arguments: Arguments) -> list[str]:
+    from sslspec.io.saved_model import SavedModel
+
+    options, model = read_options(arguments.overrides), Path(arguments.model)
+    job = job_named(SavedModel.read(model).settings["job"])
+    return job.predict(model, arguments.input, _workdir(arguments, "predict"), options)
+
+
+def _report(arguments: Arguments) -> list[str]:
+    return job_named(read_record(Path(arguments.workdir))["config"]["job"]).redraw(Path(arguments.workdir))
+
+
+def _export(arguments: Arguments) -> list[str]:
+    from sslspec.jobs.clustering.export import export
+
+    return export(_run_of("clustering", arguments), Path(arguments.output))
+
+
+def _suggest(arguments: Arguments) -> list[str]:
+    from sslspec.jobs.classification.suggest import suggest
+
+    return suggest(_run_of("classification", arguments), arguments.count)
+
+
+def _refit(arguments: Arguments) -> list[str]:
+    from sslspec.jobs.classification.suggest import refit
+
+    return refit(_run_of("classification", arguments))
+
+
+def _info(arguments: Arguments) -> list[str]:
+    lines = []
+    if arguments.input:
+        from sslspec.jobs.info import describe_input
+
+        thumbnail = Path(arguments.output) if arguments.output else None
+        lines = describe_input(arguments.input, read_options(arguments.overrides), thumbnail)
+    return [*lines, f"Cache: {cache_folder()} ({cache_bytes() / 1e6:,.0f} MB; safe to delete)"]
+
+
+def _configs(arguments: Arguments) -> list[str]:
+    if arguments.config:
+        from sslspec.jobs.run_folder import flatten
+
+        settings = flatten(load_config(arguments.config, arguments.overrides).to_dict())
+        return [f"--config.{key}={value!r}" for key, value in settings.items()]
+    return [f"{name:<16} {summary}" for name, summary in packaged_configs().items()]
+
+
+def _sweep(arguments: Arguments) -> list[str]:
+    from sslspec.jobs.sweep import parse_grid, sweep
+
+    return sweep(arguments.config, arguments.overrides, parse_grid(arguments.grid), _workdir(arguments, "sweep"))
+
+
+COMMANDS = {
+    "train": Command(
+        _train, ("config",), ("config.", "workdir", "distributed", "coordinator", "processes", "process_id")
+    ),
+    "predict": Command(_predict, ("model", "input"), ("config.", "workdir")),
+    "report": Command(_report, ("workdir",)),
+    "export": Command(_export, ("workdir", "output")),
+    "suggest": Command(_suggest, ("workdir",), ("count",)),
+    "refit": Command(_refit, ("workdir",)),
+    "info": Command(_info, (), ("input", "output", "config.")),
+    "configs": Command(_configs, (), ("config", "config.")),
+    "sweep": Command(_sweep, ("config", "grid"), ("config.", "workdir")),
+    "prepare": Command(_prepare, ("config",), ("config.",)),
+}
+
+
+def _workdir(arguments: Arguments, name: str) -> Path:
+    """The given folder, or a new name under runs/, which is noted in `arguments` for the advice on resuming."""
+    if "://" in arguments.workdir:
+        raise InputError(f"--workdir={arguments.workdir} is not a local path; mount the bucket, and give its folder")
+    stem = f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    arguments.workdir = arguments.workdir or next(name for name in names if not Path(name).exists())
+    return Path(arguments.workdir)
+
+
+def _run_of(job: str, arguments: Arguments) -> Path:
+    found = read_record(Path(arguments.workdir))["config"]["job"]
+    if found != job:
+        raise InputError(f"{arguments.workdir} holds a {found} run, and this command is for {job}")
+    return Path(arguments.workdir)
+
+
+def _expand_home(value: Any) -> Any:
+    # A shell leaves the ~ of --flag=~/file as it is.
+    return str(Path(value).expanduser()) if isinstance(value, str) and value.startswith("~/") else value
+
+
+def _set_up_process() -> None:
+    if not _logger.handlers:
+        _logger.addHandler(logging.StreamHandler())
+    _logger.setLevel(logging.INFO)
+    _logger.propagate = False
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # JAX reads these when it is imported. Compiled programs are kept, so a second run starts sooner.
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "compiled"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+
+
+def _exit(message: str, code: int) -> None:
+    with contextlib.suppress(OSError):
+        print("sslspec:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,172 @@
+"""The clustering job: from a recording to a model, a table of tiles and a report."""
+
+import dataclasses
+import logging
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ml_collections import ConfigDict
+from tqdm import tqdm
+
+from sslspec.activity.scan import scan
+from sslspec.errors import InputError
+from sslspec.io.atomic import write_json
+from sslspec.io.boxes import Boxes, load_boxes
+from sslspec.io.fingerprint import fingerprint
+from sslspec.io.names import Names, read_names
+from sslspec.io.recording import Recording
+from sslspec.io.recordings import load_recording
+from sslspec.io.saved_model import SavedModel
+from sslspec.io.tiles import TileGrid
+from sslspec.jobs.clustering import outputs
+from sslspec.jobs.clustering.recipe import UNKNOWN, Fitted, TileModel, recipe_named
+from sslspec.jobs.run_folder import Workspace, locked, open_output, open_run
+
+MAX_CLUSTERS = 1000
+_READ_OPTIONS = ("fft_size", "average", "sample_rate_hz", "center_hz", "timezone")
+_logger = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Cataloguer:
+    """A fitted recipe with its clusters' names: all that is needed to catalogue another recording."""
+
+    recipe: str
+    model: TileModel
+    names: Names
+    read_options: dict[str, Any]  # those that a new recording must share with the one that was learnt from
+
+    def save(self) -> SavedModel:
+        saved = self.model.save()
+        settings = {
+            "job": "clustering",
+            "recipe": self.recipe,
+            "names": self.names.to_json(),
+            "read": self.read_options,
+        }
+        return SavedModel(saved.settings | settings, saved.arrays)
+
+    @classmethod
+    def restore(cls, saved: SavedModel) -> "Cataloguer":
+        settings = saved.settings
+        model = recipe_named(settings["recipe"]).restore(saved)
+        return cls(settings["recipe"], model, Names.from_json(settings["names"]), settings["read"])
+
+    @classmethod
+    def from_run(cls, run: Path) -> "Cataloguer":
+        """The model of a run, with the names as they stand in its `names.csv` now."""
+        cataloguer = cls.restore(SavedModel.read(run))
+        names_path = (run if (run / "model").is_dir() else run.resolve().parent) / "names.csv"
+        if not names_path.exists():
+            return cataloguer
+        return dataclasses.replace(cataloguer, names=read_names(names_path, cataloguer.names))
+
+    def catalogue(self, recording: Recording) -> outputs.Catalogue:
+        return _catalogue(self.model, TileGrid(recording), seed=0, mark_unknown=True)
+
+
+def learn(
+    config: ConfigDict, recording: Recording, workspace: Workspace
+) -> tuple[Cataloguer, outputs.Catalogue, Fitted]:
+    """Fit the config's recipe, and catalogue the recording that it learnt from."""
+    if not 0 <= config.cluster.k <= MAX_CLUSTERS:
+        raise InputError(f"cluster.k is {config.cluster.k}, and the limits are 0 and {MAX_CLUSTERS}")
+    grid = TileGrid(recording)
+    fitted: Fitted = recipe_named(config.recipe).fit(config, grid, workspace)
+    catalogue = _catalogue(fitted.model, grid, config.seed, mark_unknown=False)
+    read_options = {key: config.data[key] for key in ("fft_size", "average", "timezone")}
+    if samples := next((segment.samples for segment in recording.segments if segment.samples), None):
+        read_options["fft_size"] = samples.per_row // config.data.average
+    return Cataloguer(config.recipe, fitted.model, outputs.automatic_names(catalogue), read_options), catalogue, fitted
+
+
+def load_data(config: ConfigDict) -> tuple[Recording, Boxes | None]:
+    """The config's recording, and the boxes to evaluate against."""
+    if config.data.path:
+        return _read(config.data.path, config.data.to_dict())
+    from sslspec.simulate.waterfall import simulate_waterfall
+
+    if config.data.labels:
+        raise InputError("--config.data.labels needs the recording that it describes, in --config.data.path")
+    _logger.info("No --config.data.path is given, so the data is a simulated 868 MHz band.")
+    return simulate_waterfall(config.data.simulated_rows, config.seed)
+
+
+def prepare(config: ConfigDict) -> list[str]:
+    grid = TileGrid(load_data(config)[0])
+    recipe_named(config.recipe).prepare(config, grid)
+    return [f"The dataset for {len(grid):,} tiles is ready."]
+
+
+def run(config: ConfigDict, workdir: Path, encoders: Path | None = None) -> list[str]:
+    """Train into `workdir`. Runs with one `encoders` folder train an encoder that does not depend on k only once."""
+    started = time.monotonic()
+    recording, boxes = load_data(config)
+    with open_run(workdir, config, recording.fingerprint) as workspace:
+        folder = workspace.folder or workdir
+        if workspace.finished:
+            return [
+                f"The run in {workdir} is already finished.",
+                *(outputs.redraw(folder) if folder == workdir else ()),
+            ]
+        if encoders and config.method.get("name") != "deepcluster":
+            settings = [config.to_dict() | {"cluster": None}, recording.fingerprint]
+            workspace = dataclasses.replace(workspace, training_folder=encoders / fingerprint(settings))
+        cataloguer, catalogue, fitted = learn(config, recording, workspace)
+        cataloguer.save().write(folder / "model")
+        title = Path(config.data.path).name or "A simulated 868 MHz band"
+        return _finish(folder, cataloguer, catalogue, boxes, title, started, fitted)
+
+
+def predict(model_dir: Path, input_path: str, workdir: Path, read_options: Mapping[str, Any]) -> list[str]:
+    started = time.monotonic()
+    cataloguer = Cataloguer.from_run(model_dir)
+    data = {**cataloguer.read_options, **read_options, "path": input_path}
+    recording, boxes = _read(input_path, data)
+    identity = fingerprint(recording.fingerprint, [SavedModel.locate(model_dir)])
+    with open_output(workdir, {"job": "clustering", "model": str(model_dir.resolve()), "data": data}, identity):
+        return _finish(workdir, cataloguer, cataloguer.catalogue(recording), boxes, Path(input_path).name, started)
+
+
+def redraw(workdir: Path) -> list[str]:
+    with locked(workdir):
+        return outputs.redraw(workdir)
+
+
+def _read(path: str, data: Mapping[str, Any]) -> tuple[Recording, Boxes | None]:
+    recording = load_recording(path, **{key: data[key] for key in _READ_OPTIONS if key in data})
+    return recording, load_boxes(data["labels"], recording) if data.get("labels") else None
+
+
+def _catalogue(model: TileModel, grid: TileGrid, seed: int, *, mark_unknown: bool) -> outputs.Catalogue:
+    collector = outputs.Collector(grid, model.k, seed)
+    hidden = None if _logger.isEnabledFor(logging.INFO) else True
+    with tqdm(desc="Cataloguing", total=len(grid), unit="tile", disable=hidden, delay=1) as bar:
+        for scanned in scan(grid.bands()):
+            assigned = model.assign(scanned)
+            if mark_unknown:
+                assigned = assigned._replace(cluster=np.where(assigned.novel, UNKNOWN, assigned.cluster))
+            collector.add(scanned, assigned, scanned.occupied)
+            bar.update(len(assigned.cluster))
+    return collector.finish()
+
+
+def _finish(
+    folder: Path,
+    cataloguer: Cataloguer,
+    catalogue: outputs.Catalogue,
+    boxes: Boxes | None,
+    title: str,
+    started: float,
+    fitted: Fitted | None = None,
+) -> list[str]:
+    per_tile = cataloguer.model.occupancy_per_tile
+    metrics = outputs.evaluate(catalogue, cataloguer.names, per_tile, boxes) | (fitted.metrics if fitted else {})
+    lines = outputs.write(
+        folder, catalogue, cataloguer.names, per_tile, fitted.history if fitted else [], metrics, title
+    )
+    write_json(folder / "metrics.json", metrics | {"seconds": round(time.monotonic() - started, 1)})
+    return lines
