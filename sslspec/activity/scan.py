@@ -4,9 +4,16 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy import ndimage
 
-from sslspec.io.tiles import Band
+from sslspec.activity.detector import detect
+from sslspec.activity.noise_floor import NoiseFloor, estimate_floor
+from sslspec.activity.noise_statistics import measure_noise, resolution_db
+from sslspec.io.tiles import TILE, Band
+
+_TILES_AT_ONCE = 8  # their images stay in the processor's cache
+_SAMPLED_TILES = 8
+_LEAST_ROWS = 4 * TILE
+_MOST_BORROWED_PIXELS = 2**20
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -15,7 +22,7 @@ class ScannedBand:
 
     band: Band
     power_db: np.ndarray  # as read, NaN where missing
-    excess_db: np.ndarray  # above the noise floor, 0 where missing
+    excess_db: np.ndarray  # above the mean power of the noise, 0 where missing
     active: np.ndarray  # bool: part of a transmission
     noise_spread_db: float  # of one pixel of noise in `excess_db`
     occupied: np.ndarray  # bool (tiles,)
@@ -23,9 +30,54 @@ class ScannedBand:
 
 def scan(bands: Iterable[Band]) -> Iterator[ScannedBand]:
     """Scan any bands of a grid. A band's result does not depend on which others are scanned."""
-    for band in bands:
-        power = band.segment.read(band.start, band.stop)
-        excess = np.nan_to_num(power - np.nanmedian(power))
-        spread = 1.48 * float(np.median(np.abs(excess)))
-        active = ndimage.uniform_filter(excess, 3) > 2 * spread
-        yield ScannedBand(band, power, excess, active, spread, band.cut(active, False).any((1, 2)))
+    return map(_scan_band, bands)
+
+
+def _scan_band(band: Band) -> ScannedBand:
+    segment = band.segment
+    # The last band of a segment may be too short to show its own floor.
+    first = max(0, min(band.start, band.stop - min(_LEAST_ROWS, _MOST_BORROWED_PIXELS // segment.bins)))
+    power = segment.read(first, band.stop)
+    if np.isinf(power).any():
+        power = np.where(np.isinf(power), np.float32(np.nan), power)
+    floor = estimate_floor(power, segment)
+    step_db = resolution_db(power[floor.quiet_rows[:16], :1024])
+    noise, mean_db = measure_noise(_noise_sample(power, floor), step_db, segment.samples is not None)
+
+    power = power[band.start - first :]
+    excess = power - (floor.spectrum_db + np.float32(mean_db))
+    excess -= floor.drift_db[band.start - first :, None]
+    spike = excess[:, floor.spike_bins]
+    excess[:, floor.spike_bins] = np.where(spike + mean_db > floor.spike_top_db, spike, np.nan)
+
+    active = np.empty(power.shape, bool)
+    occupied = []
+    across = min(_TILES_AT_ONCE, -(-segment.bins // TILE))
+    height, width = TILE * (_TILES_AT_ONCE // across), TILE * across
+    for top in range(0, len(power), height):
+        for left in range(0, segment.bins, width):
+            part = np.s_[top : top + height, left : left + width]
+            scores, missing = noise.score(excess[part]), np.isnan(excess[part])
+            scores[missing] = excess[part][missing] = 0
+            marked = detect(band.cut(scores, 0), noise)
+            occupied.append(marked.any(axis=(1, 2)))
+            active[part] = _join(marked, *scores.shape) & ~missing
+    return ScannedBand(band, power, excess, active, noise.spread_db, np.concatenate(occupied))
+
+
+def _noise_sample(power_db: np.ndarray, floor: NoiseFloor) -> np.ndarray:
+    """A few tiles of dB above the floor, spread over the quiet rows and the quiet bins, NaN where those run out."""
+    rows, bins = floor.quiet_rows, np.flatnonzero(floor.quiet_bins)
+    down, across = -(-len(rows) // TILE), -(-len(bins) // TILE)
+    count = min(down * across, max(_SAMPLED_TILES, _SAMPLED_TILES * 16 // len(rows)))
+    tiles = np.full((count, TILE, TILE), np.nan, np.float32)
+    for tile, place in zip(tiles, np.random.default_rng(0).choice(down * across, count, replace=False), strict=True):
+        r, b = rows[place // across * TILE :][:TILE], bins[place % across * TILE :][:TILE]
+        tile[: len(r), : len(b)] = power_db[np.ix_(r, b)] - floor.spectrum_db[b] - floor.drift_db[r, None]
+    return tiles
+
+
+def _join(tiles: np.ndarray, rows: int, bins: int) -> np.ndarray:
+    """Undo `Band.cut`."""
+    down = -(-rows // TILE)
+    return tiles.reshape(down, -1, TILE, TILE).swapaxes(1, 2).reshape(down * TILE, -1)[:rows, :bins]

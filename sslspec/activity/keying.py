@@ -1,0 +1,116 @@
+"""How a signal is keyed, read from its IQ samples: the lengths of its pulses, gaps and tones.
+
+These tell devices apart where a waterfall's rows are too coarse, and they do not change with tuning or gain.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, ndimage
+
+_SHORTEST_SECONDS = 0.25e-6
+_STEPS_PER_OCTAVE = 8
+_STEPS = 22 * _STEPS_PER_OCTAVE  # up to one second
+_CURVES = 5  # pulses, gaps, periods, tones, deviations
+KEYING_SIZE = _CURVES * _STEPS
+_WANTED_SNR = 40.0  # in the passband: noise then seldom crosses half of a pulse's height
+
+
+class Passband(NamedTuple):
+    """In bins of the waterfall."""
+
+    centre: float
+    reach: float  # on either side
+
+
+def find_passband(power: np.ndarray, peak: int, widest_reach: float) -> Passband:
+    """The band of the signal at bin `peak` of `power` (rows, bins), which is linear and 1 at the noise floor.
+
+    It holds both tones of a frequency-keyed signal. Beyond that it is as wide as the noise allows, to keep edges sharp.
+    """
+    total = power.sum(1)
+    loud = (total - total.min() + 1e-3 * total.max()) ** 2
+    spectrum = (loud / loud.sum()) @ power
+    noise = max(float(np.sort(spectrum)[len(spectrum) // 2]), 1.0)
+    # A steady carrier beside a keyed signal is as strong in the quiet rows, and no part of it.
+    quiet = power[np.argsort(total)[: max(1, len(total) // 8)]].mean(0)
+    own = spectrum - (np.maximum(quiet, noise) if quiet[peak] < spectrum[peak] / 8 else noise)
+    strong = np.append(np.flatnonzero(own > max(0.1 * own[peak], 2 * noise)), peak)
+    low, high = strong.min(), strong.max()
+    on = power[:, max(low - 2, 0) : high + 3].sum(1)
+    allowed = float(on @ (on / on.max()) ** 2 / ((on / on.max()) ** 2).sum()) / noise / _WANTED_SNR / 2
+    return Passband((low + high) / 2, max((high - low) / 2 + 2, min(allowed, widest_reach)))
+
+
+def tune(spectrum: np.ndarray, centre: float, reach: float) -> np.ndarray:
+    """The samples of one band of an FFT, at a rate to suit it. `centre` and `reach` are in cycles a sample."""
+    size = len(spectrum)
+    kept = min(size, 1 << int(np.ceil(np.log2(max(5 * reach * size, 16)))))
+    offsets = np.arange(kept, dtype=np.int32) - kept // 2
+    gain = np.clip(1.5 - np.abs(offsets).astype(np.float32) * np.float32(0.75 / (reach * size)), 0, 1)
+    band = spectrum.take(offsets + round(centre * size), mode="wrap") * gain
+    return fft.ifft(fft.ifftshift(band), overwrite_x=True)
+
+
+def keying(samples: np.ndarray, seconds: float, parts: int) -> np.ndarray:
+    """Counts (parts, KEYING_SIZE) of durations on a log scale, in equal parts of a tuned signal that lasts `seconds`."""
+    envelope = np.abs(samples)
+    height = envelope.max()
+    for _ in range(3):
+        height = envelope[envelope >= height / 2].mean()
+    edges, on = _runs(envelope, 0.4 * height, 0.6 * height)
+    lengths = np.diff(edges)
+    whole = np.ones(len(on), bool)
+    whole[[0, -1]] = False  # cut off by the ends, so of unknown length
+    pulses = on & (whole | (len(on) < 4))  # but a carrier has no other pulse
+    gaps = ~on & whole
+    periods = np.flatnonzero(on[:-1] & whole[:-1] & whole[1:])
+    curves = [lengths[pulses], lengths[gaps], lengths[periods] + lengths[periods + 1]]
+    curves += _tones(samples, envelope > height / 2)
+    return _count(curves, seconds / len(samples), parts)
+
+
+def _runs(values: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    """The edges (runs + 1,) of the runs above `high` and below `low`, and which are above. Between, a run goes on."""
+    side = (values > high).view(np.int8) - (values < low).view(np.int8)
+    starts = np.concatenate([[0], np.flatnonzero(side[1:] != side[:-1]) + 1])
+    starts = starts[side[starts] != 0]
+    if not len(starts):
+        return np.array([0, len(values)]), np.array([False])
+    above = side[starts] > 0
+    turns = np.flatnonzero(above[1:] != above[:-1]) + 1
+    return np.concatenate([[0], starts[turns], [len(values)]]), np.concatenate([above[:1], above[turns]])
+
+
+def _tones(samples: np.ndarray, on: np.ndarray) -> list[np.ndarray]:
+    """For each stay above or below the mean frequency: its length, and that of one cycle of its deviation."""
+    steps = (samples[1:] * samples[:-1].conj())[on[1:] & on[:-1]]
+    if len(steps) < 8:
+        return [np.empty(0), np.empty(0)]
+    frequency = np.arctan2(np.ascontiguousarray(steps.imag), np.ascontiguousarray(steps.real))
+    frequency -= frequency.mean()
+    smooth = np.convolve(frequency, np.full(3, 1 / 3, np.float32), "same")
+    margin = float(np.abs(smooth).mean()) / 2
+    edges, _ = _runs(smooth, -margin, margin)
+    lengths, phase = np.diff(edges), np.abs(np.add.reduceat(frequency, edges[:-1]))
+    keyed = phase > 1.0  # radians; noise turns a pulse's phase by less, and the gentlest FSK by π/2
+    if lengths[keyed].sum() < len(frequency) / 2:
+        keyed[:] = False
+    return [lengths[keyed], 2 * np.pi * lengths[keyed] / phase[keyed]]
+
+
+def _count(curves: list[np.ndarray], sample_seconds: float, parts: int) -> np.ndarray:
+    sizes = [len(curve) for curve in curves]
+    place = np.log2(np.concatenate(curves) * (sample_seconds / _SHORTEST_SECONDS)) * _STEPS_PER_OCTAVE
+    below, fraction = np.divmod(np.clip(place, 0, _STEPS - 1.001), 1)
+    part = np.concatenate([np.arange(size) * parts // max(size, 1) for size in sizes])
+    index = part * KEYING_SIZE + np.repeat(np.arange(_CURVES) * _STEPS, sizes) + below.astype(int)
+    total = parts * KEYING_SIZE
+    counts = np.bincount(index, 1 - fraction, total) + np.bincount(index + 1, fraction, total)
+    return counts.reshape(parts, KEYING_SIZE)
+
+
+def blur(counts: np.ndarray) -> np.ndarray:
+    """Spread counts (..., KEYING_SIZE) by about 7% in duration, as clocks and receivers differ."""
+    curves = counts.reshape(*counts.shape[:-1], _CURVES, _STEPS)
+    return ndimage.gaussian_filter1d(curves, 0.8, mode="constant").reshape(counts.shape)

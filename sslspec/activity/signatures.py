@@ -1,0 +1,134 @@
+"""Turn a band's occupied tiles into transmissions, each with a signature that ignores place, tuning and gain.
+
+A signature holds the outline in the waterfall or, where there are IQ samples, the keying; the other half is zero.
+"""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import fft
+
+from sslspec.activity.keying import KEYING_SIZE, blur, find_passband, keying, tune
+from sslspec.activity.outline import OUTLINE_SIZE, outlines
+from sslspec.activity.scan import ScannedBand
+from sslspec.io.recording import Samples
+from sslspec.io.tiles import TILE
+
+PARTS = 4
+SIGNATURE_SIZE = OUTLINE_SIZE + KEYING_SIZE
+_MOST_SAMPLES = 1 << 20  # looked at in one row of tiles
+_ASSUMED_RATE_HZ = 1e6  # only sets where durations fall on their scale
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Transmissions:
+    parts: np.ndarray  # float32 (transmissions, PARTS, SIGNATURE_SIZE) in order of time; they sum to the signature
+    of_tile: np.ndarray  # (occupied tiles,) the transmission that each belongs to
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Piece:
+    """What one row of tiles holds of one transmission."""
+
+    row: int  # of tiles
+    tiles: list[int]  # of the band
+    peak: int  # bin
+    centre: float  # bin
+    level_db: float
+    counts: np.ndarray  # (PARTS, KEYING_SIZE)
+
+
+def find_transmissions(scanned: ScannedBand, *, use_iq: bool, longest: int) -> Transmissions:
+    """With `use_iq`, a transmission spans up to `longest` rows of tiles. Without, each tile is its own."""
+    samples = scanned.band.segment.samples
+    if samples is None or not use_iq or not scanned.occupied.any():
+        parts = np.pad(outlines(scanned, PARTS), [(0, 0), (0, 0), (0, KEYING_SIZE)])
+        return Transmissions(_normalised(parts), np.arange(len(parts)))
+    chains = _link(_pieces(scanned, samples), scanned.band.segment.bins, longest)
+    parts = np.zeros((len(chains), PARTS, SIGNATURE_SIZE), np.float32)
+    owner = np.zeros(len(scanned.occupied), int)
+    for index, chain in enumerate(chains):
+        counts = np.concatenate([piece.counts for piece in chain])
+        parts[index, :, OUTLINE_SIZE:] = counts.reshape(PARTS, len(chain), -1).sum(1)
+        owner[[tile for piece in chain for tile in piece.tiles]] = index
+    parts[..., OUTLINE_SIZE:] = blur(parts[..., OUTLINE_SIZE:])
+    return Transmissions(_normalised(parts), owner[scanned.occupied])
+
+
+def _normalised(parts: np.ndarray) -> np.ndarray:
+    return parts / np.maximum(parts.sum((1, 2), keepdims=True), 1e-9)
+
+
+def _pieces(scanned: ScannedBand, samples: Samples) -> Iterator[_Piece]:
+    bins = scanned.band.segment.bins
+    occupied = scanned.occupied.reshape(-1, -(-bins // TILE))
+    for row in np.flatnonzero(occupied.any(1)):
+        rows = slice(row * TILE, (row + 1) * TILE)
+        power = np.exp(np.minimum(scanned.excess_db[rows], 120) * np.float32(np.log(10) / 10))
+        lit = power * scanned.active[rows]
+        spectrum = _spectrum(samples, scanned.band.start + rows.start, lit.sum(1))
+        for columns in _sources(lit, np.flatnonzero(occupied[row])):
+            left = columns[0] * TILE
+            own = lit[:, left : left + TILE]
+            peak = int(np.einsum("rb,rb->b", own, own).argmax())  # squared: a short strong burst beats a faint carrier
+            # A tile that spans the whole spectrum has no edges: what leaves at one comes back at the other.
+            turn = bins // 2 - peak if bins <= TILE else 0
+            band = find_passband(np.roll(power[:, left : left + TILE], turn, 1), peak + turn, min(bins / 10, 48))
+            centre = left + band.centre - turn
+            tuned = tune(spectrum, (centre - bins // 2) / bins, band.reach / bins)
+            counts = keying(tuned, len(spectrum) / (samples.rate_hz or _ASSUMED_RATE_HZ), PARTS)
+            level = 10 * np.log10(power[:, left + max(peak - 2, 0) : left + peak + 3].sum(1).max())
+            tiles = [row * occupied.shape[1] + column for column in columns]
+            yield _Piece(row, tiles, left + peak, centre, level, counts)
+
+
+def _spectrum(samples: Samples, first_row: int, row_power: np.ndarray) -> np.ndarray:
+    """The FFT of the samples behind some rows; if those are too many, of the ones around the strongest row."""
+    start = first_row * samples.per_row
+    stop = min(start + len(row_power) * samples.per_row, samples.count)
+    middle = start + int((row_power.argmax() + 0.5) * samples.per_row)
+    start = max(start, min(middle - _MOST_SAMPLES // 2, stop - _MOST_SAMPLES))
+    chosen = samples.read(start, min(stop, start + _MOST_SAMPLES))
+    return fft.fft(chosen if np.isfinite(chosen).all() else np.where(np.isfinite(chosen), chosen, 0))
+
+
+def _sources(lit: np.ndarray, columns: np.ndarray) -> list[list[int]]:
+    """Group a row's tiles, strongest first. One that rises and falls with a stronger one holds its spill."""
+    if len(columns) == 1:
+        return [columns.tolist()]
+    energy = np.add.reduceat(lit, np.arange(0, lit.shape[1], TILE), axis=1).T
+    swing = np.sqrt(energy) - np.sqrt(energy).mean(1, keepdims=True)
+    swing /= np.maximum(np.linalg.norm(swing, axis=1, keepdims=True), 1e-9)
+    groups: list[list[int]] = []
+    for column in columns[np.argsort(-energy[columns].max(1))].tolist():
+        source = next((group for group in groups if swing[group[0]] @ swing[column] > 0.6), None)
+        if source is None:
+            groups.append([column])
+        else:
+            source.append(column)
+    return groups
+
+
+def _link(pieces: Iterator[_Piece], bins: int, longest: int) -> list[list[_Piece]]:
+    """Chain the pieces that follow one another at one frequency and level."""
+    chains: list[list[_Piece]] = []
+    open_chains: list[list[_Piece]] = []
+    for piece in pieces:
+        open_chains = [chain for chain in open_chains if chain[-1].row >= piece.row - 1 and len(chain) < longest]
+        chain = next((chain for chain in open_chains if _continues(chain[-1], piece, bins)), None)
+        if chain is None:
+            chains.append([piece])
+            open_chains.append(chains[-1])
+        else:
+            chain.append(piece)
+    return chains
+
+
+def _continues(last: _Piece, piece: _Piece, bins: int) -> bool:
+    shifts = piece.peak - last.peak, piece.centre - last.centre
+    in_tune = min(abs((shift + bins / 2) % bins - bins / 2) for shift in shifts) <= max(2, bins / 128)
+    # Two devices may take turns on one channel, so the keying must have something in common too.
+    before, now = last.counts.sum(0), piece.counts.sum(0)
+    alike = np.sqrt(before * now).sum() >= 0.1 * np.sqrt(before.sum() * now.sum())
+    return bool(piece.row == last.row + 1 and in_tune and abs(piece.level_db - last.level_db) < 5 and alike)
