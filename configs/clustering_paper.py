@@ -1,0 +1,41 @@
+"""What the clustering paper's five configs share."""
+
+from ml_collections import ConfigDict
+
+from sslspec.configs.base import check_variant, clustering_config
+
+PAPER_ROWS = 423_904 // 8 * 128  # its tiles, eight across
+
+
+def paper_config(*, max_tiles: int) -> ConfigDict:
+    config = clustering_config("paper")
+    config.data.max_tiles = max_tiles  # the model is fitted on a sample of at most this many; 0 takes all
+    config.cluster.components = 20
+    config.cluster.variance = 0.0  # if given, the final PCA keeps this share of the variance instead
+    config.cluster.whiten = True
+    config.cluster.restarts = 10
+    return config
+
+
+def trained_config(variant: str, *, max_tiles: int, steps: int, batch_size: int = 128, epochs: int = 200) -> ConfigDict:
+    """The authors' optimiser. `max_tiles`, `steps` and `batch_size` suit a laptop; `epochs` is the paper's length."""
+    check_variant(variant, "paper")
+    config = paper_config(max_tiles=max_tiles)
+    config.train.weight_decay = 1e-5
+    if variant == "paper":
+        config.data.max_tiles = 0
+        config.data.simulated_rows = PAPER_ROWS
+        config.train.epochs = epochs
+        config.notice = f"The published size and length: {epochs} epochs on every tile. This needs a GPU, and hours."
+    else:
+        config.train.steps = steps
+        config.train.batch_size = batch_size
+        config.notice = (
+            f"The paper's model and optimiser, by default for a laptop's {steps} steps of {batch_size} on at most "
+            f"{max_tiles:,} tiles. The variant :paper runs the published {epochs} epochs on every tile."
+        )
+    return config
+
+
+def deepcluster_method() -> dict[str, str | bool]:
+    return {"name": "deepcluster", "uniform_sampling": False, "reset_head": False}

@@ -1,0 +1,17 @@
+"""The clustering paper's main model: DeepCluster on ResNet18 (SSL-RN-20).
+
+    sslspec --config=deepcluster_rn --config.data.path=sweep.csv
+
+Minutes on a laptop. The variant :paper runs the published 200 epochs.
+"""
+
+from ml_collections import ConfigDict
+
+from sslspec.configs.clustering_paper import deepcluster_method, trained_config
+
+
+def get_config(variant: str = "") -> ConfigDict:
+    config = trained_config(variant, max_tiles=1024, steps=48)
+    config.model = ConfigDict({"name": "resnet18", "widths": (64, 128, 256, 512), "blocks": 2})
+    config.method = ConfigDict(deepcluster_method())
+    return config

@@ -1,0 +1,203 @@
+"""The clustering paper's recipe: scaled tiles, an encoder or none, PCA, L2 normalisation and k-means."""
+
+import dataclasses
+import functools
+import logging
+from typing import Any, ClassVar
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from sslspec.activity.scan import ScannedBand
+from sslspec.errors import InputError
+from sslspec.io.atomic import plain
+from sslspec.io.examples import Examples, ExampleView
+from sslspec.io.saved_model import SavedModel
+from sslspec.io.tile_codes import quantised
+from sslspec.io.tiles import TileGrid
+from sslspec.jobs.clustering.recipe import Assigned, Fitted
+from sslspec.jobs.run_folder import Workspace
+from sslspec.models import build_encoder
+from sslspec.ops.feature_clusters import cluster_features
+from sslspec.ops.kmeans import nearest
+from sslspec.ops.pca import Pca, l2_normalise, project
+from sslspec.training.embedding import Embedder
+
+_logger = logging.getLogger(__name__)
+_CHUNK = 256  # tiles read at a time
+_NOVELTY_MARGIN = 1.5  # times the most that any fitted tile reached
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TileFeatures:
+    """The encoder's pooled vectors or, where `spec` is empty, the pixels themselves."""
+
+    spec: dict[str, Any]
+    variables: dict[str, Any]
+    batch_size: int
+
+    def __call__(self, scaled_tiles: Examples | np.ndarray) -> np.ndarray:
+        if self.spec:
+            return self._embedder(scaled_tiles)
+        if not isinstance(scaled_tiles, np.ndarray):
+            scaled_tiles = scaled_tiles.take(np.arange(len(scaled_tiles)))["x"]
+        return scaled_tiles.reshape(len(scaled_tiles), -1)
+
+    @functools.cached_property
+    def _embedder(self) -> Embedder:
+        return Embedder(build_encoder(self.spec), self.variables, batch_size=self.batch_size)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class PaperModel:
+    range_db: tuple[float, float]
+    features: TileFeatures
+    pca: Pca
+    whiten: bool
+    centroids: np.ndarray  # (k, C)
+    novelty_limits: np.ndarray  # (2,) of `_strangeness`
+
+    occupancy_per_tile: ClassVar[bool] = False
+
+    @property
+    def k(self) -> int:
+        return len(self.centroids)
+
+    def assign(self, scanned: ScannedBand) -> Assigned:
+        features = self.features(scale_tiles(quantised(scanned.band.cut(scanned.power_db)), self.range_db))
+        points = l2_normalise(project(self.pca, features, whiten=self.whiten))
+        cluster, distance = nearest(points, self.centroids)
+        return Assigned(cluster, points, distance, (_strangeness(self.pca, features) > self.novelty_limits).any(1))
+
+    def save(self) -> SavedModel:
+        settings = {
+            "job": "clustering",
+            "recipe": "paper",
+            "encoder": self.features.spec,
+            "batch_size": self.features.batch_size,
+            "range_db": self.range_db,
+            "whiten": self.whiten,
+        }
+        arrays = {
+            "encoder": self.features.variables,
+            "pca": self.pca._asdict(),
+            "centroids": self.centroids,
+            "novelty_limits": self.novelty_limits,
+        }
+        return SavedModel(plain(settings), arrays)
+
+
+def restore(saved: SavedModel) -> PaperModel:
+    settings, arrays = saved.settings, saved.arrays
+    features = TileFeatures(settings["encoder"], arrays.get("encoder", {}), settings["batch_size"])
+    pca, range_db = Pca(**arrays["pca"]), tuple(settings["range_db"])
+    return PaperModel(range_db, features, pca, settings["whiten"], arrays["centroids"], arrays["novelty_limits"])
+
+
+def prepare(config: ConfigDict, grid: TileGrid) -> Examples:
+    """The tiles that the model is fitted on: all, or a seeded sample of `data.max_tiles` (0 for no limit)."""
+    from sslspec.data_builders.tiles import tile_examples
+
+    if not 0 < config.data.max_tiles < len(grid):
+        return tile_examples(grid)
+    _logger.info("Fitting on a sample of %d of the %d tiles (data.max_tiles).", config.data.max_tiles, len(grid))
+    rng = np.random.default_rng(config.seed)
+    return tile_examples(grid, np.sort(rng.choice(len(grid), config.data.max_tiles, replace=False)))
+
+
+def fit(config: ConfigDict, grid: TileGrid, workspace: Workspace) -> Fitted:
+    _check(config, workspace)
+    tiles_db = prepare(config, grid)
+    range_db = power_range(tiles_db)
+    tiles = ExampleView(tiles_db, transform=lambda batch: {"x": scale_tiles(batch["x"], range_db)})
+    k = config.cluster.k if config.cluster.k <= len(tiles) else max(1, len(tiles) // 2)
+    if k < config.cluster.k:
+        _logger.warning("Too few tiles (%d) for %d clusters; making %d.", len(tiles), config.cluster.k, k)
+
+    variables, history, summary = {}, [], {"parameters": 0, "epochs": 0}
+    if config.model:
+        from sslspec.jobs.pretraining import pretrain
+
+        _, trained = pretrain(_with_clustering(config, k), tiles, workspace)
+        variables, history, summary = trained.encoder_variables, trained.history, trained.summary
+
+    # Cluster ids change at every epoch, so the saved clusters are found anew, with the final encoder.
+    tile_features = TileFeatures(config.model.to_dict(), variables, config.train.batch_size)
+    features, settings = tile_features(tiles), config.cluster
+    components = settings.variance or settings.components
+    pca, centroids, _ = cluster_features(
+        jax.random.key(config.seed), features, k, components, whiten=settings.whiten, restarts=settings.restarts
+    )
+    if len(centroids) < k:
+        _logger.warning("The tiles are so alike that they make only %d of %d clusters.", len(centroids), k)
+    model = PaperModel(range_db, tile_features, pca, settings.whiten, centroids, _novelty_limits(pca, features))
+    metrics = {
+        "fitted_tiles": len(tiles),
+        "range_db": range_db,
+        "components": len(pca.axes),
+        "explained_variance": np.cumsum(pca.explained, dtype=np.float64).clip(max=1).round(5).tolist(),
+    }
+    return Fitted(model, history, summary | metrics)
+
+
+def power_range(tiles_db: Examples) -> tuple[float, float]:
+    """The one range of dB that maps to 0..1. It ends at the peak, and begins where all but 1% of a tile lies above."""
+    lows, highs = [], []
+    for start in range(0, len(tiles_db), _CHUNK):
+        tiles = tiles_db.take(np.arange(start, min(start + _CHUNK, len(tiles_db))))["x"]
+        # The very lowest value would be a chance null of an FFT, or a gap of zeros, far below all the rest.
+        for pixels in (tile[np.isfinite(tile)] for tile in tiles):
+            if pixels.size:
+                lows.append(np.partition(pixels, pixels.size // 100)[pixels.size // 100])
+                highs.append(pixels.max())
+    if not lows:
+        raise InputError("the tiles hold no measured power, only missing values; check the recording")
+    low = float(np.quantile(lows, 0.01))
+    return low, max(float(max(highs)), low + 1)
+
+
+def scale_tiles(tiles_db: np.ndarray, range_db: tuple[float, float]) -> np.ndarray:
+    """Scale (N, H, W) to 0..1. A missing value takes its bin's mean, or else its tile's, so that it draws no edge."""
+    low, high = range_db
+    tiles = ((tiles_db - low) / (high - low)).clip(0, 1).astype(np.float32, copy=False)
+    for index in np.flatnonzero(np.isnan(tiles.sum((1, 2)))):
+        missing = np.isnan(tiles[index])
+        sums, counts = np.nansum(tiles[index], 0), (~missing).sum(0)
+        means = np.where(counts > 0, sums / counts.clip(1), sums.sum() / max(counts.sum(), 1))
+        np.copyto(tiles[index], means, where=missing)
+    return tiles
+
+
+def _check(config: ConfigDict, workspace: Workspace) -> None:
+    for name in ("k", "components"):
+        if config.cluster[name] < 1:
+            raise InputError(f"cluster.{name} must be at least 1 in this config, not {config.cluster[name]}")
+    if not 0 <= config.cluster.variance < 1:
+        raise InputError(f"cluster.variance is a share below 1, such as 0.9, not {config.cluster.variance}")
+    if workspace.pretrained and not config.model:
+        raise InputError("this config has no encoder, so it cannot start from a pretrained run")
+
+
+def _with_clustering(config: ConfigDict, k: int) -> ConfigDict:
+    """DeepCluster clusters while it trains, with the settings of the final clustering."""
+    settings = config.to_dict()
+    if config.method.name == "deepcluster":
+        settings["method"] |= {"k": k, "components": config.cluster.components}
+    return ConfigDict(settings)
+
+
+def _strangeness(pca: Pca, features: np.ndarray) -> np.ndarray:
+    """(N, 2): how far out a tile lies along the principal axes, in standard deviations, and how far it lies off them.
+
+    The distance from a centroid would not do, as L2 normalisation brings the strangest tile back among the others.
+    """
+    along = project(pca, features) ** 2
+    off = (((features - pca.mean) ** 2).sum(1) - along.sum(1)).clip(0)
+    return np.sqrt(np.stack([(along / np.where(pca.variance > 0, pca.variance, 1)).sum(1), off], 1))
+
+
+def _novelty_limits(pca: Pca, features: np.ndarray) -> np.ndarray:
+    # Few tiles lie wholly on their own axes, so new ones may also be as far off as the tiles are from their mean.
+    least = np.sqrt([len(pca.axes), 2 * pca.variance.sum()])
+    return _NOVELTY_MARGIN * np.maximum(_strangeness(pca, features).max(0), least)

@@ -1,0 +1,53 @@
+"""DeepCluster (Caron et al. 2018), as the clustering paper's algorithm 1 has it: a plan plus a cross-entropy."""
+
+import flax.linen as nn
+import jax
+import numpy as np
+
+from sslspec.methods.method import Batch, EpochContext, EpochPlan, Method, Metrics
+from sslspec.ops.feature_clusters import cluster_features, degeneracy
+from sslspec.ops.losses import cross_entropy
+
+_COLLAPSED_SHARE = 0.95
+
+
+class DeepCluster(Method):
+    """Each epoch learns to predict the clusters of the features that the epoch before left.
+
+    The defaults follow the clustering paper; the original has `uniform_sampling` and `reset_head`.
+    """
+
+    k: int = 23
+    components: int = 20
+    uniform_sampling: bool = False
+    reset_head: bool = False
+
+    @nn.compact
+    def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:
+        logits = nn.Dense(self.k, name="head")(self.encoder(batch["x"], train=True).pooled)
+        # Weights are drawn before the first plan, so that batch has no clusters.
+        labels = logits.argmax(-1) if self.is_initializing() else batch["cluster"]
+        return cross_entropy(logits, labels).mean(), {"pseudo_label_accuracy": (logits.argmax(-1) == labels).mean()}
+
+    @nn.nowrap
+    def plan_epoch(self, context: EpochContext) -> EpochPlan:
+        features, previous = context.embed(), context.previous_targets.get("cluster")
+        order = context.rng.permutation(context.size)
+        if collapse := degeneracy(features):
+            return EpochPlan(order, {"cluster": np.zeros(context.size, np.int32)}, collapse=collapse)
+
+        key = jax.random.key(context.rng.integers(2**31))
+        k = min(self.k, context.size)
+        labels = cluster_features(key, features, k, self.components, whiten=True, restarts=1).labels
+        largest = _largest_share(labels)
+        if previous is not None and largest >= _COLLAPSED_SHARE > _largest_share(previous):
+            collapse = f"{largest:.0%} of the tiles fell into one cluster"
+        if self.uniform_sampling:
+            sizes = np.bincount(labels)
+            order = context.rng.choice(context.size, context.size, p=1 / (len(sizes) * sizes[labels]))
+        reinitialise = ("head",) if self.reset_head and context.epoch else ()
+        return EpochPlan(order, {"cluster": labels}, reinitialise, {"largest_cluster_share": largest}, collapse)
+
+
+def _largest_share(labels: np.ndarray) -> float:
+    return float(np.bincount(labels).max() / len(labels))

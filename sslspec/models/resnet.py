@@ -1,0 +1,41 @@
+"""ResNet18 (He et al. 2016) with a one-channel stem, as in the clustering paper's section III-A."""
+
+import flax.linen as nn
+import jax
+
+from sslspec.models.encoder import Encoded, Encoder
+from sslspec.models.image_layers import ConvNorm, as_tokens, max_pool
+
+
+class ResidualBlock(nn.Module):
+    features: int
+    stride: int = 1
+
+    @nn.compact
+    def __call__(self, x: jax.Array, *, train: bool) -> jax.Array:
+        y = nn.relu(ConvNorm(self.features, stride=self.stride, name="first")(x, train=train))
+        y = ConvNorm(self.features, name="second")(y, train=train)
+        if x.shape != y.shape:
+            x = ConvNorm(self.features, size=1, stride=self.stride, name="shortcut")(x, train=train)
+        return nn.relu(x + y)
+
+
+class ResNet18(Encoder):
+    """`tokens` are each stage's feature map. Other `widths` and `blocks` give small networks for tests."""
+
+    widths: tuple[int, ...] = (64, 128, 256, 512)
+    blocks: int = 2  # in each stage
+    code_width: int = 0  # if given, `pooled` is a linear code of this width, as in the autoencoder
+
+    @nn.compact
+    def __call__(self, x: jax.Array, *, train: bool) -> Encoded:
+        x = ConvNorm(self.widths[0], size=7, stride=2, name="stem")(x[..., None], train=train)
+        x = nn.relu(max_pool(x, size=3))
+        stages = []
+        for stage, width in enumerate(self.widths):
+            for block in range(self.blocks):
+                stride = 2 if stage and not block else 1
+                x = ResidualBlock(width, stride, name=f"block_{stage}_{block}")(x, train=train)
+            stages.append(as_tokens(x))
+        pooled = x.mean((1, 2))
+        return Encoded(nn.Dense(self.code_width, name="code")(pooled) if self.code_width else pooled, tuple(stages))

@@ -1,0 +1,34 @@
+"""VGG11 with batch norm (Simonyan and Zisserman 2015), as in the clustering paper's section IV-A."""
+
+import flax.linen as nn
+import jax
+
+from sslspec.models.encoder import Encoded, Encoder
+from sslspec.models.image_layers import ConvNorm, as_tokens, max_pool
+
+_LAYERS_PER_STAGE = (1, 1, 2, 2, 2)
+
+
+class Vgg11(Encoder):
+    """Tiles are resized to `size`. `pooled` is the last hidden layer, and `tokens` each stage's feature map."""
+
+    size: int = 224
+    widths: tuple[int, ...] = (64, 128, 256, 512, 512)
+    hidden: tuple[int, ...] = (4096, 512)
+    dropout: float = 0.5
+
+    @nn.compact
+    def __call__(self, x: jax.Array, *, train: bool) -> Encoded:
+        x = jax.image.resize(x, (len(x), self.size, self.size), "bilinear")[..., None]
+        stages = []
+        for stage, (width, layers) in enumerate(zip(self.widths, _LAYERS_PER_STAGE, strict=False)):
+            for layer in range(layers):
+                x = ConvNorm(width, name=f"conv_{stage}_{layer}")(x, train=train)
+                # Pooling first gives the same result as ReLU first, on a quarter of the values.
+                x = nn.relu(max_pool(x, size=2) if layer == layers - 1 else x)
+            stages.append(as_tokens(x))
+        x = x.reshape(len(x), -1)
+        for layer, width in enumerate(self.hidden):
+            x = nn.relu(nn.Dense(width, kernel_init=nn.initializers.normal(0.01), name=f"dense_{layer}")(x))
+            x = nn.Dropout(self.dropout, deterministic=not train, rng_collection="views")(x)
+        return Encoded(x, tuple(stages))

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from sslspec.activity.scan import scan
+from sslspec.errors import InputError
+from sslspec.io.recording import Recording
+from sslspec.io.saved_model import SavedModel
+from sslspec.io.tiles import TileGrid
+from sslspec.jobs.clustering import paper
+from sslspec.jobs.clustering.recipe import Assigned
+from sslspec.jobs.config_files import load_config
+from sslspec.jobs.run_folder import Workspace
+
+TINY = {
+    "pca": {},
+    "deepcluster_rn": {"model.widths": (4, 8), "model.blocks": 1},
+    "deepcluster_vgg": {"model.size": 32, "model.widths": (4, 8), "model.hidden": (16,)},
+    "deepcluster_vit": {"model.width": 16, "model.depth": 1, "model.heads": 2, "model.mlp_width": 16},
+    "autoencoder_rn": {"model.widths": (4, 8), "model.blocks": 1, "model.code_width": 8},
+}
+KINDS = np.arange(24) % 3
+
+
+def waterfall(seed=0):
+    """One tile across: idle, a carrier and a stripe in turn."""
+    tiles = np.random.default_rng(seed).normal(-100, 1, (len(KINDS), 128, 128))
+    tiles[KINDS == 1, :, 30:70] += 30
+    tiles[KINDS == 2, 40:60] += 20
+    return tiles.reshape(-1, 128)
+
+
+def fit(name, power_db, **overrides):
+    settings = {"cluster.k": 3, "cluster.components": 2, "train.epochs": 4, "train.batch_size": 8}
+    config = load_config(name, settings | TINY[name.partition(":")[0]] | overrides)
+    return paper.fit(config, TileGrid(Recording.from_array(power_db)), Workspace())
+
+
+def assign(model, power_db):
+    parts = [model.assign(scanned) for scanned in scan(TileGrid(Recording.from_array(power_db)).bands())]
+    return Assigned(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@pytest.mark.parametrize("name", TINY)
+def test_every_config_separates_plain_kinds_and_restores(name, tmp_path):
+    fitted = fit(name, waterfall())
+    found = assign(fitted.model, waterfall(seed=1))
+    assert adjusted_rand_score(found.cluster, KINDS) == 1
+    assert not found.novel.any()
+    assert (fitted.metrics["parameters"] > 0) == (name != "pca") == bool(fitted.history)
+    assert fitted.metrics["explained_variance"][-1] == pytest.approx(1, abs=1e-4)
+
+    fitted.model.save().write(tmp_path)
+    restored = assign(paper.restore(SavedModel.read(tmp_path)), waterfall(seed=1))
+    np.testing.assert_array_equal(restored.features, found.features)
+
+
+def test_a_tile_unlike_any_other_is_novel():
+    strange = waterfall(seed=1)
+    strange[:128] += 30
+    assert np.flatnonzero(assign(fit("pca", waterfall()).model, strange).novel).tolist() == [0]
+
+
+def test_the_variance_variant_keeps_the_fewest_components_that_explain_it():
+    metrics = fit("pca:variance", np.random.default_rng(0).normal(size=(24 * 128, 128))).metrics
+    kept, explained = metrics["components"], metrics["explained_variance"]
+    assert explained[kept - 2] < 0.9 <= explained[kept - 1]
+
+
+def test_the_sample_is_bounded_and_follows_the_seed():
+    first, again, other = (fit("pca", waterfall(), seed=seed, **{"data.max_tiles": 12}) for seed in (0, 0, 1))
+    assert first.metrics["fitted_tiles"] == 12
+    np.testing.assert_array_equal(first.model.pca.mean, again.model.pca.mean)
+    assert not np.array_equal(first.model.pca.mean, other.model.pca.mean)
+
+
+@pytest.mark.parametrize(
+    ("power_db", "k"), [(waterfall()[:300, :50], 1), (np.zeros((128 * 30, 128)), 1), (waterfall()[:768], 3)]
+)
+def test_few_or_equal_tiles_make_fewer_clusters_with_a_note(power_db, k, caplog):
+    model = fit("pca", power_db, **{"cluster.k": 23}).model
+    assert model.k == k
+    assert "23 clusters" in caplog.text
+    assert np.isfinite(assign(model, power_db).features).all()
+
+
+def test_missing_values_take_their_bins_mean_or_their_tiles():
+    tiles = np.array([[[-90, -50, np.nan], [np.nan, -30, np.nan]], np.full((2, 3), np.nan)])
+    expected = [[[0.1, 0.5, 1.3 / 3], [0.1, 0.7, 1.3 / 3]], np.zeros((2, 3))]
+    np.testing.assert_allclose(paper.scale_tiles(tiles, (-100, 0)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("overrides", [{"cluster.k": 0}, {"cluster.components": 0}, {"cluster.variance": 90}])
+def test_impossible_settings_are_refused_by_name(overrides):
+    with pytest.raises(InputError, match=next(iter(overrides))):
+        fit("pca", waterfall(), **overrides)
