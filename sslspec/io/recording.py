@@ -1,12 +1,19 @@
 """A lazy waterfall with true times and frequencies, whatever file it came from."""
 
 import dataclasses
+import datetime
 import functools
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sslspec.errors import InputError
+from sslspec.io.clock import time_zone
+
+_VALUES_PER_READ = 1 << 22
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -40,7 +47,58 @@ class Segment:
     samples: Samples | None = None
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+class LazyPower:
+    """The rows of all segments as one read-only float32 array (rows, bins). Only the rows asked for are read."""
+
+    ndim = 2
+    dtype = np.dtype(np.float32)
+
+    def __init__(self, segments: tuple[Segment, ...]) -> None:
+        self._segments = segments
+        self._starts = np.cumsum([0] + [segment.rows for segment in segments])
+        self.shape = int(self._starts[-1]), max(segment.bins for segment in segments)
+        self.size = self.shape[0] * self.shape[1]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"LazyPower(shape={self.shape})"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        rows, *bins = key if isinstance(key, tuple) else (key,)
+        rows = slice(None) if rows is Ellipsis else rows
+        if isinstance(rows, slice):
+            wanted = np.arange(*rows.indices(len(self)))
+            return self._rows(wanted[:: np.sign(rows.step or 1)])[:: np.sign(rows.step or 1), *bins]
+        rows = np.asarray(rows)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        if rows.size and not -len(self) <= rows.min() <= rows.max() < len(self):
+            raise IndexError(f"the recording has {len(self)} rows")
+        wanted, order = np.unique(rows % len(self), return_inverse=True)
+        return self._rows(wanted)[order.reshape(rows.shape), *bins]
+
+    def _rows(self, wanted: np.ndarray) -> np.ndarray:
+        """Read rising rows, a bounded stretch at a time."""
+        power = np.full((len(wanted), self.shape[1]), np.nan, np.float32)
+        done = 0
+        while done < len(wanted):
+            index = np.searchsorted(self._starts, wanted[done], "right") - 1
+            segment, first = self._segments[index], self._starts[index]
+            end = min(first + segment.rows, wanted[done] + max(1, _VALUES_PER_READ // segment.bins))
+            rows = wanted[done : np.searchsorted(wanted, end)] - first
+            stretch = segment.read(int(rows[0]), int(rows[-1]) + 1)
+            power[done : done + len(rows), : segment.bins] = (
+                stretch if len(stretch) == len(rows) else stretch[rows - rows[0]]
+            )
+            done += len(rows)
+        return power
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Recording:
     """One or more files as segments. A new file, a pause or a retuning starts a new segment."""
 
@@ -48,6 +106,44 @@ class Recording:
     format: str
     digest: Callable[[], str]
     timezone: str = "UTC"  # in which dated times are shown
+    fft_size: int | None = None  # that IQ samples were turned into rows with
+    files: tuple[Path, ...] = ()  # every file that it is read from
+
+    def __repr__(self) -> str:
+        return f"Recording({self.format}, shape={self.power_db.shape}, segments={len(self.segments)})"
+
+    @functools.cached_property
+    def power_db(self) -> LazyPower:
+        """(rows, bins) in dB, NaN where missing. Segments follow one another; a narrower one is filled with NaN."""
+        return LazyPower(self.segments)
+
+    @functools.cached_property
+    def times(self) -> np.ndarray | None:
+        """(rows,) seconds at each row's start: from 1970 UTC if the file is dated, else from the file's start.
+
+        NaN for a file that gives no times, and None if none does.
+        """
+        if all(segment.times is None for segment in self.segments):
+            return None
+        return np.concatenate(
+            [s.times(np.arange(s.rows)) if s.times else np.full(s.rows, np.nan) for s in self.segments]
+        )
+
+    @functools.cached_property
+    def frequencies_hz(self) -> np.ndarray | None:
+        """The centre of each bin: (bins,), or (rows, bins) if the tuning changes. None if no file gives them."""
+        if all(segment.frequencies_hz is None for segment in self.segments):
+            return None
+        axes = np.full((len(self.segments), self.power_db.shape[1]), np.nan)
+        for axis, segment in zip(axes, self.segments, strict=True):
+            axis[: segment.bins] = np.nan if segment.frequencies_hz is None else segment.frequencies_hz
+        if (axes == axes[0]).all():
+            return axes[0]
+        return np.repeat(axes, [segment.rows for segment in self.segments], axis=0)
+
+    @property
+    def zone(self) -> datetime.tzinfo:
+        return time_zone(self.timezone)
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -57,8 +153,6 @@ class Recording:
     @classmethod
     def from_array(cls, power_db: np.ndarray, source: str = "array") -> "Recording":
         """Wrap a waterfall in dB of shape (rows, bins)."""
-        import hashlib
-
         power = np.ascontiguousarray(power_db, np.float32)
         if power.ndim != 2 or not power.size:
             raise InputError(f"a waterfall has the shape (rows, bins), not {power.shape}")

@@ -1,0 +1,101 @@
+"""Time zones, and dates and times as they are spelled in text. Wall seconds count from 1970 on a local clock."""
+
+import datetime as dt
+import functools
+import re
+import zoneinfo
+from collections.abc import Sequence
+
+import numpy as np
+from dateutil import parser
+
+from sslspec.errors import InputError
+
+DAY = 86_400
+_EPOCH = dt.datetime(1970, 1, 1)
+_OFFSET = re.compile(r"(?:UTC|GMT)? ?([-+])([01]?\d)(?::?([0-5]\d))?", re.IGNORECASE)
+_TIME = re.compile(r"(\d\d?):([0-5]\d)(?::([0-6]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
+_STAMP = re.compile(r"(.+?)[T ,]+(\d\d?:[\d:.,]+(?:\s*[ap]\.?m\.?)?)\s*(Z|UTC|[-+][\d:]+)?", re.IGNORECASE)
+_SPREADSHEET_1970 = 25_569  # spreadsheets count days from the end of 1899
+_ZONE_STEP = 900  # clocks change on a quarter of an hour
+
+
+def time_zone(name: str) -> dt.tzinfo:
+    """The zone of a name such as `Europe/Ljubljana` or an offset such as `UTC+2`. UTC if the name is empty."""
+    if name.upper() in ("", "UTC", "Z"):
+        return dt.UTC
+    if offset := _OFFSET.fullmatch(name):
+        sign, hours, minutes = offset.groups()
+        return dt.timezone(int(sign + "1") * dt.timedelta(hours=int(hours), minutes=int(minutes or 0)))
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(f"there is no time zone {name!r}; give one like Europe/Ljubljana or UTC+2") from None
+
+
+def from_wall_clock(wall: np.ndarray, zone: dt.tzinfo, *, in_order: bool = True) -> np.ndarray:
+    """UNIX seconds from wall seconds (n,). If they are `in_order`, the hour that autumn repeats is told apart."""
+    repeated = in_order & (wall < np.maximum.accumulate(wall) - 1)
+    steps, step = np.unique(2 * (wall // _ZONE_STEP).astype(np.int64) + repeated, return_inverse=True)
+    clocks = [(_EPOCH + dt.timedelta(seconds=s // 2 * _ZONE_STEP)).replace(fold=s % 2) for s in steps.tolist()]
+    return wall - np.array([(zone.utcoffset(clock) or dt.timedelta()).total_seconds() for clock in clocks])[step]
+
+
+def seconds_of_day(text: str) -> float:
+    """Read `20:15:40`, `20:15:40.25` or `8:15 PM`. Raises ValueError."""
+    match = _TIME.fullmatch(text.strip())
+    if not match or int(match[1]) > 24:
+        raise ValueError(f"{text.strip()[:40]!r} is not a time of day such as 20:15:40")
+    hours = int(match[1]) % 12 + 12 * (match[4].lower() == "p") if match[4] else int(match[1])
+    return hours * 3600 + int(match[2]) * 60 + float((match[3] or "0").replace(",", "."))
+
+
+def midnights(dates: Sequence[str]) -> np.ndarray:
+    """Wall seconds at the start of each of one file's dates, which together must show whether day or month is first.
+
+    Raises ValueError.
+    """
+    distinct = list(dict.fromkeys(dates))
+    readings = {tuple(_day(date.strip(), day_first) for date in distinct) for day_first in (False, True)}
+    whole = [np.array(days, float) for days in readings if None not in days]
+    if not whole:
+        wrong = next((date for date in distinct if _day(date.strip(), False) is None), distinct[0])
+        raise ValueError(f"{wrong.strip()[:40]!r} is not a date such as 2024-01-31")
+    if len(whole) > 1:  # a log that runs through midnight goes on by one day, not by one month
+        whole = [days for days in whole if (np.diff(days) == 1).any()]
+    if len(whole) != 1:
+        raise ValueError(f"the date {distinct[0].strip()!r} may have the day or the month first; save it as YYYY-MM-DD")
+    day_of = dict(zip(distinct, whole[0] * DAY, strict=True))
+    return np.array([day_of[date] for date in dates])
+
+
+def parse_stamps(stamps: Sequence[str], zone: dt.tzinfo, *, in_order: bool = True) -> np.ndarray:
+    """UNIX seconds from dates with times. Those that state no offset are in `zone`. Raises ValueError."""
+    dates, seconds, offsets = [], np.empty(len(stamps)), np.full(len(stamps), np.nan)
+    for index, stamp in enumerate(stamps):
+        match = _STAMP.fullmatch(stamp.strip())
+        if not match:
+            raise ValueError(f"{stamp[:40]!r} is not a time such as 2024-01-31T20:15:40")
+        dates.append(match[1])
+        seconds[index] = seconds_of_day(match[2])
+        if match[3]:
+            offsets[index] = (time_zone(match[3]).utcoffset(None) or dt.timedelta()).total_seconds()
+    wall = midnights(dates) + seconds
+    return np.where(np.isnan(offsets), from_wall_clock(wall, zone, in_order=in_order), wall - offsets)
+
+
+@functools.lru_cache(maxsize=4096)
+def _day(date: str, day_first: bool) -> int | None:
+    """Days from 1970, or None if the date cannot be read in this order."""
+    if re.fullmatch(r"[2-7]\d{4}", date):
+        return int(date) - _SPREADSHEET_1970
+    numeric = re.fullmatch(r"(\d\d?)([-/.]) ?\d\d?\2 ?\d\d(\d\d)?\.?", date)
+    day_first = bool(numeric and (day_first or numeric[2] == "."))
+    try:
+        # Two defaults, because dateutil fills in whatever a date leaves out.
+        one, other = (parser.parse(date, default, dayfirst=day_first) for default in (_EPOCH, dt.datetime(1972, 3, 3)))
+    except (ValueError, OverflowError):
+        return None
+    if one != other or (numeric and int(numeric[1]) != (one.day if day_first else one.month)):
+        return None
+    return (one.date() - _EPOCH.date()).days
