@@ -33,6 +33,15 @@ def scan(bands: Iterable[Band]) -> Iterator[ScannedBand]:
     return map(_scan_band, bands)
 
 
+def parts(shape: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
+    """Cover an image with rectangles of a few tiles each, whose tiles follow one another in grid order."""
+    across = min(_TILES_AT_ONCE, -(-shape[1] // TILE))
+    height, width = TILE * (_TILES_AT_ONCE // across), TILE * across
+    for top in range(0, shape[0], height):
+        for left in range(0, shape[1], width):
+            yield slice(top, top + height), slice(left, left + width)
+
+
 def _scan_band(band: Band) -> ScannedBand:
     segment = band.segment
     # The last band of a segment may be too short to show its own floor.
@@ -52,16 +61,12 @@ def _scan_band(band: Band) -> ScannedBand:
 
     active = np.empty(power.shape, bool)
     occupied = []
-    across = min(_TILES_AT_ONCE, -(-segment.bins // TILE))
-    height, width = TILE * (_TILES_AT_ONCE // across), TILE * across
-    for top in range(0, len(power), height):
-        for left in range(0, segment.bins, width):
-            part = np.s_[top : top + height, left : left + width]
-            scores, missing = noise.score(excess[part]), np.isnan(excess[part])
-            scores[missing] = excess[part][missing] = 0
-            marked = detect(band.cut(scores, 0), noise)
-            occupied.append(marked.any(axis=(1, 2)))
-            active[part] = _join(marked, *scores.shape) & ~missing
+    for part in parts(power.shape):
+        scores, missing = noise.score(excess[part]), np.isnan(excess[part])
+        scores[missing] = excess[part][missing] = 0
+        marked = detect(band.cut(scores, 0), noise)
+        occupied.append(marked.any(axis=(1, 2)))
+        active[part] = _join(marked, *scores.shape) & ~missing
     return ScannedBand(band, power, excess, active, noise.spread_db, np.concatenate(occupied))
 
 

@@ -1,0 +1,87 @@
+"""How long a cluster's bursts last, and how often they come."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+_REGULAR_SPREAD = 0.15  # of the period, within which most intervals of a regular emitter lie
+_TRAIN_PAUSE = 8  # an interval this many times the usual one ends a train of bursts
+
+
+class Bursts(NamedTuple):
+    """Shapes are (bursts,), by channel and then in time."""
+
+    start: np.ndarray  # on an axis on which the segments follow one another
+    stop: np.ndarray
+    segment: np.ndarray
+    channel: np.ndarray  # a column of tiles in one segment
+
+
+@dataclasses.dataclass(frozen=True)
+class Timing:
+    bursts: int = 0
+    burst_length: float | None = None
+    period: float | None = None  # the usual time from the start of one burst to that of the next
+    regular: bool = False
+    train_length: float | None = None  # where bursts come in trains
+    train_period: float | None = None
+    duty_cycle: float | None = None  # the share of the recording's time in which it is on, at any frequency
+    continuous: bool = False
+
+
+def measure_timing(bursts: Bursts, tiles: np.ndarray, segment_lengths: np.ndarray) -> Timing:
+    """Summarise at least one burst. `tiles` is how many of the cluster's tiles each stands for."""
+    _, first, channel = np.unique(bursts.channel, return_index=True, return_inverse=True)
+    # Where a channel is always on, its few pauses are fades.
+    steady = (np.bincount(channel, bursts.stop - bursts.start) >= 0.9 * segment_lengths[bursts.segment[first]])[channel]
+    continuous = tiles[steady].sum() > tiles.sum() / 2
+    # A carrier that shares some tiles with the bursts, or the reverse, is not what the cluster is about.
+    bursts = Bursts(*(column[steady == continuous] for column in bursts))
+    merged, lengths = _merged(bursts), bursts.stop - bursts.start
+    duty_cycle = min(1.0, float((merged.stop - merged.start).sum() / segment_lengths.sum()))
+    if continuous:
+        return Timing(len(merged.start), duty_cycle=duty_cycle, continuous=True)
+
+    # Two emitters on their own channels are each regular; one that hops is regular only over all its channels.
+    source = bursts if _regular(_intervals(bursts)) and not _regular(_intervals(merged)) else merged
+    intervals = _intervals(source)
+    timing = Timing(len(source.start), _typical(lengths), duty_cycle=duty_cycle)
+    if not len(intervals):
+        return timing
+    usual, regular = float(np.median(intervals)), _regular(intervals)
+    new_train = np.r_[True, (np.diff(source.start) > _TRAIN_PAUSE * usual) | (np.diff(source.channel) != 0)]
+    first, last = np.flatnonzero(new_train), np.flatnonzero(np.r_[new_train[1:], True])
+    if len(first) < 2 or not np.median(last - first) >= 2 or (intervals > 3 * usual).mean() > 0.4:
+        return dataclasses.replace(timing, period=usual if regular else float(intervals.mean()), regular=regular)
+    trains = Bursts(source.start[first], source.stop[last], source.segment[first], source.channel[first])
+    between = _intervals(trains)
+    return dataclasses.replace(
+        timing,
+        period=usual,
+        regular=regular,
+        train_length=float(np.median(trains.stop - trains.start)),
+        train_period=float(np.median(between)) if len(between) else None,
+    )
+
+
+def _merged(bursts: Bursts) -> Bursts:
+    """Bursts that overlap in time as one, whatever their channel."""
+    order = np.lexsort((bursts.start, bursts.segment))
+    start, stop, segment = bursts.start[order], np.maximum.accumulate(bursts.stop[order]), bursts.segment[order]
+    new = np.r_[True, (start[1:] > stop[:-1]) | (np.diff(segment) != 0)]
+    return Bursts(start[new], stop[np.r_[new[1:], True]], segment[new], segment[new])
+
+
+def _intervals(bursts: Bursts) -> np.ndarray:
+    return np.diff(bursts.start)[np.diff(bursts.channel) == 0]
+
+
+def _regular(intervals: np.ndarray) -> bool:
+    return len(intervals) >= 3 and bool(np.mean(np.abs(intervals / np.median(intervals) - 1) < _REGULAR_SPREAD) >= 0.7)
+
+
+def _typical(lengths: np.ndarray) -> float:
+    """The median, without the crumbs that a weak burst sheds."""
+    ranked = np.sort(lengths)
+    return float(np.median(ranked[np.cumsum(ranked) >= 0.05 * ranked.sum()]))
