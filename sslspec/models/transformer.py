@@ -26,10 +26,11 @@ class Linear(nn.Module):
     """`nn.Dense`, with the same variables, as one flat `matmul`."""
 
     features: int
+    kernel_init: nn.initializers.Initializer = nn.linear.default_kernel_init
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
-        kernel = self.param("kernel", nn.initializers.lecun_normal(), (x.shape[-1], self.features))
+        kernel = self.param("kernel", self.kernel_init, (x.shape[-1], self.features))
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
         return (matmul(x.reshape(-1, x.shape[-1]), kernel) + bias).reshape(*x.shape[:-1], self.features)
 

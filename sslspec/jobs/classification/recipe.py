@@ -25,7 +25,7 @@ _RECIPES = {"paper": "sslspec.jobs.classification.paper", "classify": "sslspec.j
 
 
 class SignalModel(Protocol):
-    """Takes float32 rows (n, C, L) in the file's own units, a few thousand at a time. A missing value is NaN."""
+    """Takes float32 rows (n, C, L) in the file's own units, a few megabytes at a time."""
 
     def embed(self, x: np.ndarray) -> np.ndarray:
         """(n, D)"""
@@ -34,7 +34,7 @@ class SignalModel(Protocol):
         """(n, K) in the order of `Signals.classes`. Never called on a model that was fitted without labels."""
 
     def save(self) -> SavedModel:
-        """The job adds the settings `job`, `recipe` and `signals` (classes, channels, length, whether it is IQ)."""
+        """The job adds the settings `job`, `recipe` and `signals` (a `Layout`)."""
 
 
 class HeldOut(NamedTuple):
@@ -51,7 +51,7 @@ class Fitted:
     history: list[dict[str, float]]  # the loop's, for the training curves
     metrics: dict[str, Any]  # for metrics.json
     held_out: HeldOut | None = None  # gives the estimated accuracy, the confusion matrix and accuracy by SNR
-    figures: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)  # further arrays for the report
+    figures: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)  # further fields of `ClassificationReport`
 
 
 def recipe_named(name: str) -> ModuleType:

@@ -1,0 +1,122 @@
+"""From a pretrained encoder and labels to classifiers: probes on its frozen features, or fine-tuning of the whole."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from sslspec.errors import InputError
+from sslspec.evaluation import probes
+from sslspec.evaluation.splits import partition
+from sslspec.io.examples import ArrayExamples, ExampleView
+from sslspec.io.signals import Signals
+from sslspec.jobs.classification.paper_model import PaperModel, scaled
+from sslspec.jobs.classification.recipe import HeldOut
+from sslspec.jobs.classification.rows import chunks, map_rows, sample_rows
+from sslspec.methods.supervised import Supervised
+from sslspec.models import build_encoder
+from sslspec.training.settings import TrainSettings
+
+KINDS = ("attention", "linear", "finetune")
+FOLDS = 5
+_KEPT_FEATURE_BYTES = 512 << 20
+_STANDARDISING_ROWS = 1024
+_CROSS_VALIDATED_ROWS = 4000
+
+
+def check_settings(config: ConfigDict) -> None:
+    """Refuse before pretraining what would only fail after it."""
+    if not config.probe.kinds or not set(config.probe.kinds) <= set(KINDS):
+        raise InputError(f"probe.kinds is {','.join(config.probe.kinds)!r}; choose from {', '.join(KINDS)}")
+    _probe_settings(config)
+    _finetune_settings(config)
+
+
+def prepare_probe(config: ConfigDict, model: PaperModel, kind: str, signals: Signals, rows: np.ndarray) -> PaperModel:
+    """Standardise the features on `rows`, whose labels play no part."""
+    return model.for_probe(kind, signals.x[sample_rows(signals, rows, _STANDARDISING_ROWS, config.seed)])
+
+
+def fit_candidates(config: ConfigDict, model: PaperModel, signals: Signals, draws: Sequence[np.ndarray]) -> PaperModel:
+    """Give `model` a probe for each draw of rows and each penalty, in that order."""
+    features = _feature_source(model, signals, np.unique(np.concatenate(draws)))
+    settings = _probe_settings(config)
+    fitted = probes.fit_probes(features, signals.label, draws, len(signals.classes), settings, config.seed)
+    return dataclasses.replace(model, probes=jax.tree.map(lambda *leaves: np.concatenate(leaves), *fitted))
+
+
+def keep(model: PaperModel, index: Sequence[int] | np.ndarray) -> PaperModel:
+    assert model.probes is not None
+    return dataclasses.replace(model, probes=probes.select(model.probes, np.asarray(index)))
+
+
+def log_loss(probabilities: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """(M, n, K) and (n,) to (M,)"""
+    return -np.log(np.maximum(probabilities[:, np.arange(len(label)), label], 1e-6)).mean(-1)
+
+
+def finetune(
+    config: ConfigDict, model: PaperModel, signals: Signals, rows: np.ndarray
+) -> tuple[PaperModel, list[dict[str, float]]]:
+    """Train the whole encoder on the labels of `rows`. Also gives the loop's history."""
+    from sslspec.training.loop import train
+
+    def read(batch: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return {"x": scaled(signals.x[batch["row"]], model.channels), "label": signals.label[batch["row"]]}
+
+    method = Supervised(build_encoder(model.spec), len(signals.classes))
+    examples = ExampleView(ArrayExamples(row=rows), transform=read)
+    trained = train(method, examples, _finetune_settings(config), seed=config.seed, pretrained=model.variables)
+    probe = probes.linear_probe(**trained.variables["params"]["classifier"], seen=signals.label[rows])
+    return PaperModel(model.spec, trained.encoder_variables, model.channels, probes=probe), trained.history
+
+
+def fit_cross_validated(
+    config: ConfigDict, model: PaperModel, signals: Signals
+) -> tuple[PaperModel, HeldOut | None, float]:
+    """Fit the first kind of probe on every label, with the penalty that cross-validation finds best."""
+    rows, label, count = signals.labelled, signals.label, len(config.probe.penalties)
+    folds = partition(
+        label[rows], None if signals.group is None else signals.group[rows], [1] * FOLDS, seed=config.seed
+    )
+    draws, tests = [rows], []
+    for fold in folds:
+        rest = np.delete(rows, fold)
+        # A row whose class has no other label could only be wrong, which says nothing of the final classifier.
+        test = rows[fold][np.isin(label[rows[fold]], label[rest])]
+        if len(test) and len(np.unique(label[rest])) > 1:
+            draws.append(rest)
+            tests.append(sample_rows(signals, test, _CROSS_VALIDATED_ROWS // FOLDS, config.seed))
+    model = prepare_probe(config, model, config.probe.kinds[0], signals, np.arange(len(signals)))
+    model = fit_candidates(config, model, signals, draws)
+    if not tests:
+        return keep(model, [count // 2]), None, config.probe.penalties[count // 2]
+    parts = [
+        map_rows(keep(model, np.arange(count) + draw * count).candidate_probabilities, signals, test, axis=1)
+        for draw, test in enumerate(tests, start=1)
+    ]
+    tested, probabilities = np.concatenate(tests), np.concatenate(parts, axis=1)
+    best = int(log_loss(probabilities, label[tested]).argmin())
+    held_out = HeldOut(tested, probabilities[best], f"{len(tests)}-fold cross-validation")
+    return keep(model, [best]), held_out, config.probe.penalties[best]
+
+
+def _feature_source(model: PaperModel, signals: Signals, rows: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Features by row. The rising `rows` are encoded once if their features fit in memory, and otherwise on demand."""
+    first = model.features(signals.x[rows[:1]])
+    if first.nbytes * len(rows) > _KEPT_FEATURE_BYTES:
+        return lambda wanted: map_rows(model.features, signals, wanted)
+    kept = np.empty((len(rows), *first.shape[1:]), np.float32)
+    for part in chunks(signals, np.arange(len(rows))):
+        kept[part] = model.features(signals.x[rows[part]])
+    return lambda wanted: kept[np.searchsorted(rows, wanted)]
+
+
+def _probe_settings(config: ConfigDict) -> probes.ProbeSettings:
+    return probes.ProbeSettings(**{key: value for key, value in config.probe.items() if key != "kinds"})
+
+
+def _finetune_settings(config: ConfigDict) -> TrainSettings:
+    return TrainSettings(**config.finetune)
