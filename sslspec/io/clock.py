@@ -93,7 +93,7 @@ def _day(date: str, day_first: bool) -> int | None:
     day_first = bool(numeric and (day_first or numeric[2] == "."))
     try:
         # Two defaults, because dateutil fills in whatever a date leaves out.
-        one, other = (parser.parse(date, default, dayfirst=day_first) for default in (_EPOCH, dt.datetime(1972, 3, 3)))
+        one, other = (parser.parse(date, default=day, dayfirst=day_first) for day in (_EPOCH, dt.datetime(1972, 3, 3)))
     except (ValueError, OverflowError):
         return None
     if one != other or (numeric and int(numeric[1]) != (one.day if day_first else one.month)):

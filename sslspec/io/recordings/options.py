@@ -1,0 +1,39 @@
+"""What the user may add to a file, and what no file may exceed."""
+
+import dataclasses
+import math
+from pathlib import Path
+
+from sslspec.errors import InputError
+from sslspec.io.clock import time_zone
+
+MAX_BINS = 1 << 21  # 24 MHz to 1.7 GHz in steps of 1 kHz fits
+MAX_VALUES = 1 << 38  # 40 times the clustering paper's 15 days
+_MAX_SAMPLES_PER_ROW = 1 << 25
+
+
+@dataclasses.dataclass(frozen=True)
+class ReadOptions:
+    fft_size: int | None
+    average: int
+    sample_rate_hz: float | None
+    center_hz: float | None
+    timezone: str
+
+    def __post_init__(self) -> None:
+        if self.fft_size is not None and not 2 <= self.fft_size <= MAX_BINS:
+            raise InputError(f"fft_size must be from 2 to {MAX_BINS:,}, not {self.fft_size}")
+        if not 1 <= self.average <= (most := _MAX_SAMPLES_PER_ROW // (self.fft_size or 4096)):
+            raise InputError(f"average must be from 1 to {most:,}, not {self.average}")
+        if self.sample_rate_hz is not None and not 0 < self.sample_rate_hz < math.inf:
+            raise InputError(f"sample_rate_hz must be above 0, not {self.sample_rate_hz}")
+        if self.center_hz is not None and not math.isfinite(self.center_hz):
+            raise InputError(f"center_hz must be a frequency in hertz, not {self.center_hz}")
+        time_zone(self.timezone)
+
+
+def check_size(path: Path, rows: int, bins: int) -> None:
+    if bins > MAX_BINS:
+        raise InputError(f"{path} has more than {MAX_BINS:,} bins a row, which is the limit; record with wider bins")
+    if rows * bins > MAX_VALUES:
+        raise InputError(f"{path} has more than {MAX_VALUES:,} values, which is the limit; split it")

@@ -1,0 +1,226 @@
+"""SigMF recordings and archives.
+
+The metadata is read as plain JSON, because sigmf-python refuses or misplaces several things that recorders write.
+"""
+
+import contextlib
+import dataclasses
+import glob
+import io
+import json
+import logging
+import re
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sslspec.errors import InputError
+from sslspec.io.clock import parse_stamps, time_zone
+from sslspec.io.recordings.captures import Capture, Encoding, ReadValues, values_of, whole_samples
+from sslspec.io.recordings.options import ReadOptions
+from sslspec.io.recordings.spool import Spool
+from sslspec.io.text import file_errors, max_unpacked_bytes, too_compressed
+
+META, DATA = ".sigmf-meta", ".sigmf-data"
+ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.bz2")
+MAX_METADATA_BYTES = 256 << 20
+_DATATYPE = re.compile(r"([cr])(f(?:16|32|64)|[iu](?:8|16|32|64))(?:_([lb])e)?")
+_DATA_SUFFIXES = (DATA, ".iq", ".bin", ".dat", ".data", ".raw", ".cu8", ".cs8", ".cs16", ".cf32", ".cfile", ".wav")
+_CLOCK_SLACK_SECONDS = 0.01
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Annotation:
+    first_sample: int  # within the source
+    stop_sample: int | None  # None: to the end of the capture in which it starts
+    low_hz: float | None
+    high_hz: float | None
+    label: str
+
+
+def is_sigmf(path: Path) -> bool:
+    return path.name.lower().endswith((META, *ARCHIVES))
+
+
+def described_by(path: Path) -> Path:
+    """The metadata that lies beside a data file, or else the path itself."""
+    meta = path.with_suffix(META)
+    return meta if path.suffix.lower() in _DATA_SUFFIXES and meta.is_file() else path
+
+
+def read_metadata(path: Path) -> dict[str, Any]:
+    with file_errors(path):
+        if path.suffix.lower() == META:
+            with path.open("rb") as file:
+                text = file.read(MAX_METADATA_BYTES + 1)
+        else:
+            with _open_archive(path) as archive:
+                text = archive.extractfile(_member(path, archive, META)).read(MAX_METADATA_BYTES + 1)
+    if len(text) > MAX_METADATA_BYTES:
+        raise InputError(f"{path} has more than {MAX_METADATA_BYTES >> 20} MiB of metadata, which is the limit")
+    try:
+        metadata = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is cut off or is not JSON: {error}") from None
+    if not isinstance(metadata, dict) or not isinstance(metadata.get("global"), dict):
+        raise InputError(f"{path} is not SigMF metadata: it has no 'global' object")
+    for key in ("captures", "annotations"):
+        metadata[key] = metadata.get(key) or []
+        if not isinstance(metadata[key], list) or not all(isinstance(entry, dict) for entry in metadata[key]):
+            raise InputError(f"{path}: {key!r} must be a list of objects")
+    return metadata
+
+
+def data_file(path: Path, metadata: dict[str, Any]) -> Path:
+    """The file that holds the samples. For an archive, that is the archive."""
+    if path.suffix.lower() != META:
+        return path
+    named = metadata["global"].get("core:dataset")
+    candidates = [path.parent / str(named)] if named else []
+    candidates += [path.with_suffix(suffix) for suffix in _DATA_SUFFIXES]
+    found = next((candidate for candidate in candidates if candidate.is_file()), None)
+    if found is None:
+        others = [other for other in path.parent.glob(glob.escape(path.stem) + ".*") if other != path]
+        others = [other for other in others if other.suffix not in (".json", ".md", ".txt", ".csv", ".png", *ARCHIVES)]
+        if len(others) != 1:
+            raise InputError(f"{path} has no samples beside it: {candidates[0].name} is missing")
+        return others[0]
+    return found
+
+
+def annotations_of(path: Path, metadata: dict[str, Any]) -> list[Annotation]:
+    annotations = []
+    for entry, start in zip(metadata["annotations"], _starts(path, metadata, "annotations"), strict=True):
+        count, low, high = (_number(path, entry, key) for key in ("sample_count", "freq_lower_edge", "freq_upper_edge"))
+        label = entry.get("core:label") or entry.get("core:description") or entry.get("core:comment") or ""
+        annotations.append(Annotation(start, None if count is None else start + int(count), low, high, str(label)))
+    return annotations
+
+
+def read_sigmf(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:
+    metadata = read_metadata(path)
+    top, entries = metadata["global"], metadata["captures"] or [{}]
+    encoding = _encoding(path, top)
+    read_values, base, size = _dataset(path, metadata, spool)
+    starts = _starts(path, metadata, "captures") or [0]
+    headers = np.cumsum([_count(path, entry, "header_bytes") for entry in entries]).tolist()
+    total = whole_samples(path, size - headers[-1] - _count(path, top, "trailing_bytes"), encoding)
+    if starts != sorted(starts):
+        raise InputError(f"{path}: its captures are not in the order of core:sample_start")
+    if starts[-1] > total:
+        raise InputError(f"{path} is cut off: a capture starts at sample {starts[-1]:,}, but it has {total:,}")
+    rate_hz = options.sample_rate_hz or _number(path, top, "sample_rate") or None
+    if rate_hz is not None and rate_hz < 0:
+        raise InputError(f"{path}: core:sample_rate must be above 0")
+
+    captures: list[Capture] = []
+    for entry, header, start, stop in zip(entries, headers, starts, [*starts[1:], total], strict=True):
+        center_hz = _number(path, entry, "frequency") if options.center_hz is None else options.center_hz
+        offset, time = base + header + start * encoding.sample_bytes, _start_time(path, entry, options)
+        capture = Capture(str(path), read_values, encoding, offset, stop - start, rate_hz, center_hz, time, start)
+        _extend(captures, capture)
+    return captures
+
+
+def _extend(captures: list[Capture], capture: Capture) -> None:
+    """Append `capture`, or lengthen the last one if it merely goes on, as with recorders that stamp every buffer."""
+    if captures:
+        last = captures[-1]
+        due = last.start_time + last.count / last.rate_hz if last.start_time is not None and last.rate_hz else None
+        if capture.start_time is None:
+            capture = dataclasses.replace(capture, start_time=due)
+        on_time = capture.start_time is None or (
+            due is not None and abs(capture.start_time - due) < _CLOCK_SLACK_SECONDS
+        )
+        adjoins = capture.offset == last.offset + last.count * last.encoding.sample_bytes
+        if on_time and adjoins and capture.center_hz == last.center_hz:
+            captures[-1] = dataclasses.replace(last, count=last.count + capture.count)
+            return
+    captures.append(capture)
+
+
+def _starts(path: Path, metadata: dict[str, Any], key: str) -> list[int]:
+    """Indices into the data file. The standard counts them from before `core:offset`; some recorders do not."""
+    starts = [_count(path, entry, "sample_start") for entry in metadata[key]]
+    offset = _count(path, metadata["global"], "offset")
+    return [start - offset for start in starts] if min(starts, default=0) >= offset else starts
+
+
+def _start_time(path: Path, entry: dict[str, Any], options: ReadOptions) -> float | None:
+    if not entry.get("core:datetime"):
+        return None
+    try:
+        return float(parse_stamps([str(entry["core:datetime"])], time_zone(options.timezone))[0])
+    except ValueError as error:
+        raise InputError(f"{path}: in core:datetime, {error}") from None
+
+
+def _encoding(path: Path, top: dict[str, Any]) -> Encoding:
+    match = _DATATYPE.fullmatch(str(top.get("core:datatype")).lower())
+    if not match:
+        raise InputError(
+            f"{path}: core:datatype must be like cf32_le, ci16_le or cu8, not {top.get('core:datatype')!r}"
+        )
+    channels = _count(path, top, "num_channels") or 1
+    if channels > 1:
+        _log.warning("%s has %d channels; the first is read", path, channels)
+    component = np.dtype(f"{'>' if match[3] == 'b' else '<'}{match[2][0]}{int(match[2][1:]) // 8}")
+    return Encoding(component, match[1] == "c", channels)
+
+
+def _number(path: Path, entry: dict[str, Any], key: str) -> float | None:
+    value = entry.get(f"core:{key}")
+    try:
+        if value is None or np.isfinite(float(value)):
+            return None if value is None else float(value)
+    except (ValueError, TypeError, OverflowError):
+        pass
+    raise InputError(f"{path}: core:{key} must be a number, not {value!r}")
+
+
+def _count(path: Path, entry: dict[str, Any], key: str) -> int:
+    value = _number(path, entry, key) or 0
+    if value < 0:
+        raise InputError(f"{path}: core:{key} must not be negative")
+    return entry[f"core:{key}"] if isinstance(entry.get(f"core:{key}"), int) else int(value)
+
+
+def _dataset(path: Path, metadata: dict[str, Any], spool: Spool) -> tuple[ReadValues, int, int]:
+    """A reader of the samples' bytes, with their offset and size."""
+    if path.suffix.lower() == META:
+        data = data_file(path, metadata)
+        return values_of(data), 0, data.stat().st_size
+    with _open_archive(path) as archive:
+        member = _member(path, archive, str(metadata["global"].get("core:dataset") or DATA))
+        if isinstance(archive.fileobj, io.BufferedReader):
+            return values_of(path), member.offset_data, member.size
+        offset, packed = spool.size, archive.extractfile(member)
+        while block := packed.read(1 << 22):
+            spool.append(block)
+        return spool.read, offset, member.size
+
+
+@contextlib.contextmanager
+def _open_archive(path: Path) -> Iterator[Any]:
+    try:
+        with tarfile.open(path) as archive:
+            yield archive
+    except tarfile.TarError:
+        raise InputError(f"{path} is cut off or is not a SigMF archive") from None
+
+
+def _member(path: Path, archive: tarfile.TarFile, ending: str) -> tarfile.TarInfo:
+    found, limit = [], max_unpacked_bytes(path)
+    for member in archive:
+        if member.offset_data + member.size > limit:
+            raise too_compressed(path)
+        if member.isfile() and member.name.endswith(ending) and not Path(member.name).name.startswith("."):
+            found.append(member)
+    if len(found) != 1:
+        raise InputError(f"{path} holds {len(found)} files ending in {ending}, not one; unpack it and give the folder")
+    return found[0]

@@ -1,0 +1,43 @@
+"""A temporary file for what had to be parsed or unpacked, so that it is done once and memory stays flat."""
+
+import tempfile
+import threading
+import weakref
+from typing import IO, Any
+
+import numpy as np
+
+from sslspec.errors import InputError
+
+
+class Spool:
+    """One nameless file for a whole recording. It is made on first use and goes when the recording does."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._file: IO[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def append(self, content: np.ndarray | bytes) -> int:
+        """Returns the offset in bytes at which `content` starts."""
+        offset = self.size
+        try:
+            file = self._opened()
+            file.seek(offset)
+            self.size += file.write(content if isinstance(content, bytes) else np.ascontiguousarray(content).data)
+            file.flush()
+        except OSError as error:
+            place = tempfile.gettempdir()
+            raise InputError(f"cannot write a temporary file in {place}: {error.strerror}; set TMPDIR") from None
+        return offset
+
+    def read(self, offset: int, dtype: Any, count: int) -> np.ndarray:
+        with self._lock:
+            self._opened().seek(offset)
+            return np.fromfile(self._opened(), dtype, count)
+
+    def _opened(self) -> IO[bytes]:
+        if self._file is None:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        return self._file
