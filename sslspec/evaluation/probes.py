@@ -18,6 +18,7 @@ from sslspec.ops.losses import cross_entropy
 
 Probes = Mapping[str, Any]
 _ATTENTION_WIDTH = 16
+_TEMPERATURES = (1.0, 1.4, 2.0, 2.8, 4.0, 5.6, 8.0)
 _NEVER = -1e4  # the bias of a class that has no label: its probability and its gradients are exactly 0
 
 
@@ -48,15 +49,28 @@ def logits(probes: Probes, features: Any) -> Any:
     return features @ probes["kernel"] + probes["bias"]
 
 
-def probabilities(probes: Probes, features: np.ndarray) -> np.ndarray:
-    """(M, n, K)"""
-    scores = logits(probes, features)
+def softmax(scores: np.ndarray) -> np.ndarray:
     odds = np.exp(scores - scores.max(-1, keepdims=True))
     return odds / odds.sum(-1, keepdims=True)
 
 
-def select(probes: Probes, index: Any) -> Probes:
-    return {name: values[index] for name, values in probes.items()}
+def select(probes: Probes, index: Any, temperature: Any = 1) -> Probes:
+    """Some of the probes, with their logits divided by `temperature`, which is one number or one for each."""
+    chosen = {name: values[index] for name, values in probes.items()}
+    divisor = np.asarray(temperature, np.float32)[..., None, None]
+    return chosen | {name: chosen[name] / divisor for name in ("kernel", "bias")}
+
+
+def choose(scores: np.ndarray, label: np.ndarray) -> tuple[int, float]:
+    """The probe and the temperature with the least log loss, from logits (M, n, K) of rows that none was fitted on.
+
+    Without a temperature this loss would favour a strong penalty for its modest confidence, at a cost in accuracy.
+    """
+    rows = np.arange(len(label))
+    right = np.array([softmax(scores / temperature)[:, rows, label] for temperature in _TEMPERATURES])
+    losses = -np.log(np.maximum(right, 1e-6)).mean(-1)
+    temperature, probe = np.unravel_index(losses.argmin(), losses.shape)
+    return int(probe), _TEMPERATURES[temperature]
 
 
 def linear_probe(kernel: np.ndarray, bias: np.ndarray, seen: np.ndarray) -> Probes:
@@ -71,8 +85,8 @@ def fit_probes(
     classes: int,
     settings: ProbeSettings,
     seed: int,
-) -> list[Probes]:
-    """Fit, for each draw of rows, a probe for each of `settings.penalties`, all in one run of Adam.
+) -> Probes:
+    """Fit, for each draw of rows, a probe for each of `settings.penalties`, in that order and in one run of Adam.
 
     `features(rows)` gives the standardised features of those rows, whose shape decides the kind of probe.
     """
@@ -98,7 +112,7 @@ def fit_probes(
         batch = features(rows.ravel()).reshape(*rows.shape, *shape)
         probes, state = jax.block_until_ready(step(probes, state, batch, label[rows]))
     probes = jax.device_get(probes)
-    return [select(probes, index) for index in range(len(draws))]
+    return {name: values.reshape(-1, *values.shape[2:]) for name, values in probes.items()}
 
 
 def _loss(probes: Probes, features: jax.Array, labels: jax.Array, penalties: jax.Array) -> jax.Array:

@@ -3,9 +3,9 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
-import jax
 import numpy as np
 from ml_collections import ConfigDict
+from numpy.typing import ArrayLike
 
 from sslspec.errors import InputError
 from sslspec.evaluation import probes
@@ -44,17 +44,12 @@ def fit_candidates(config: ConfigDict, model: PaperModel, signals: Signals, draw
     features = _feature_source(model, signals, np.unique(np.concatenate(draws)))
     settings = _probe_settings(config)
     fitted = probes.fit_probes(features, signals.label, draws, len(signals.classes), settings, config.seed)
-    return dataclasses.replace(model, probes=jax.tree.map(lambda *leaves: np.concatenate(leaves), *fitted))
+    return dataclasses.replace(model, probes=fitted)
 
 
-def keep(model: PaperModel, index: Sequence[int] | np.ndarray) -> PaperModel:
+def keep(model: PaperModel, index: ArrayLike, temperature: ArrayLike = 1) -> PaperModel:
     assert model.probes is not None
-    return dataclasses.replace(model, probes=probes.select(model.probes, np.asarray(index)))
-
-
-def log_loss(probabilities: np.ndarray, label: np.ndarray) -> np.ndarray:
-    """(M, n, K) and (n,) to (M,)"""
-    return -np.log(np.maximum(probabilities[:, np.arange(len(label)), label], 1e-6)).mean(-1)
+    return dataclasses.replace(model, probes=probes.select(model.probes, np.asarray(index), temperature))
 
 
 def finetune(
@@ -94,13 +89,13 @@ def fit_cross_validated(
     if not tests:
         return keep(model, [count // 2]), None, config.probe.penalties[count // 2]
     parts = [
-        map_rows(keep(model, np.arange(count) + draw * count).candidate_probabilities, signals, test, axis=1)
+        map_rows(keep(model, np.arange(count) + draw * count).logits, signals, test, axis=1)
         for draw, test in enumerate(tests, start=1)
     ]
-    tested, probabilities = np.concatenate(tests), np.concatenate(parts, axis=1)
-    best = int(log_loss(probabilities, label[tested]).argmin())
-    held_out = HeldOut(tested, probabilities[best], f"{len(tests)}-fold cross-validation")
-    return keep(model, [best]), held_out, config.probe.penalties[best]
+    tested, scores = np.concatenate(tests), np.concatenate(parts, axis=1)
+    best, temperature = probes.choose(scores, label[tested])
+    held_out = HeldOut(tested, probes.softmax(scores[best] / temperature), f"{len(tests)}-fold cross-validation")
+    return keep(model, [best], temperature), held_out, config.probe.penalties[best]
 
 
 def _feature_source(model: PaperModel, signals: Signals, rows: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.evaluation.probes import Probes, probabilities
+from sslspec.evaluation.probes import Probes, logits, softmax
 from sslspec.io.saved_model import SavedModel
 from sslspec.models import build_encoder
 from sslspec.models.encoder import Encoded
@@ -60,13 +60,13 @@ class PaperModel:
         return self._encode(x, pooled)
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
-        return self.candidate_probabilities(x)[0]
+        return softmax(self.logits(x)[0])
 
-    def candidate_probabilities(self, x: np.ndarray) -> np.ndarray:
+    def logits(self, x: np.ndarray) -> np.ndarray:
         """(M, n, K)"""
         assert self.probes is not None
         parts = np.array_split(x, -(-len(x) // batch_rows(x)))
-        return np.concatenate([probabilities(self.probes, self.features(part)) for part in parts], axis=1)
+        return np.concatenate([logits(self.probes, self.features(part)) for part in parts], axis=1)
 
     def features(self, x: np.ndarray) -> np.ndarray:
         """What the probe reads: (n, D), or for attention (n, layers * T, D)."""

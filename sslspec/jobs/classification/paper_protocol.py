@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from ml_collections import ConfigDict
 
+from sslspec.evaluation import probes
 from sslspec.evaluation.classification_scores import classification_scores
 from sslspec.evaluation.splits import Split, draw_labels
 from sslspec.io.signals import Signals
@@ -69,16 +70,19 @@ def _probed(
     penalties, shape = config.probe.penalties, (len(draws), len(draws[0]), len(config.probe.penalties))
     model = fitting.prepare_probe(config, model, kind, signals, split.train)
     model = fitting.fit_candidates(config, model, signals, [rows for repeats in draws for rows in repeats])
-    best = np.full(len(draws), len(penalties) // 2)
+    candidates = np.arange(np.prod(shape)).reshape(shape)
+    choices = [(len(penalties) // 2, 1.0)] * len(draws)
     if len(split.validation):
         rows = sample_rows(signals, split.validation, _VALIDATION_ROWS, config.seed)
-        losses = fitting.log_loss(map_rows(model.candidate_probabilities, signals, rows, axis=1), signals.label[rows])
-        best = losses.reshape(shape).mean(1).argmin(-1)
-    chosen = np.arange(np.prod(shape)).reshape(shape)[np.arange(len(draws)), :, best]
-    tested = map_rows(fitting.keep(model, chosen.ravel()).candidate_probabilities, signals, split.test, axis=1)
+        scores, label = map_rows(model.logits, signals, rows, axis=1), np.tile(signals.label[rows], shape[1])
+        # An amount's draws share one choice, so their validation rows are laid end to end.
+        choices = [probes.choose(np.concatenate(scores[amount], axis=1), label) for amount in candidates]
+    chosen = np.concatenate([amount[:, best] for amount, (best, _) in zip(candidates, choices, strict=True)])
+    model = fitting.keep(model, chosen, np.repeat([temperature for _, temperature in choices], shape[1]))
+    tested = np.split(map_rows(model.logits, signals, split.test, axis=1), len(draws))
     return [
-        _Outcome(fitting.keep(model, index[:1]), probabilities[0], probabilities.argmax(-1), [], penalties[penalty])
-        for index, probabilities, penalty in zip(chosen, np.split(tested, len(draws)), best, strict=True)
+        _Outcome(fitting.keep(model, [i * shape[1]]), probes.softmax(scores[0]), scores.argmax(-1), [], penalties[best])
+        for i, (scores, (best, _)) in enumerate(zip(tested, choices, strict=True))
     ]
 
 
