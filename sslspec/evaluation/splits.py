@@ -73,13 +73,16 @@ def _apportion(total: int, shares: np.ndarray) -> np.ndarray:
 
 
 def _deal_groups(label: np.ndarray, group: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Give each group, in random order, to the part that is furthest behind in that group's classes."""
+    """Give each group, in random order, to the part that is furthest behind in that group's classes.
+
+    The first part gets any group that brings a class which it lacks.
+    """
     members = np.split(label[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
     totals = np.bincount(label)
     held = np.zeros((len(wanted), len(totals)))  # each part's share of each class so far
     part = np.empty(len(members), int)
     for chosen in rng.permutation(len(members)):
         shares = np.bincount(members[chosen], minlength=len(totals)) / totals
-        part[chosen] = np.argmin(held @ shares / wanted)
+        part[chosen] = np.argmin(held @ shares / wanted) if held[0, shares > 0].all() else 0
         held[part[chosen]] += shares
     return part

@@ -1,6 +1,7 @@
 """Arrays as users save them, turned into finite float32 rows (N, C, L) and class indices."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ MAX_LENGTH = 1 << 20
 MAX_CHANNELS = 4096
 MAX_CLASSES = 10_000
 MAX_BYTES_IN_MEMORY = 8 << 30
+LAZY_FROM_BYTES = 256 << 20
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -45,6 +47,17 @@ class LazyRows:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)
+
+    def loaded_if_small(self) -> "np.ndarray | LazyRows":
+        return self[:] if 4 * math.prod(self.shape) < LAZY_FROM_BYTES else self
+
+
+def check_fits_in_memory(size: int, what: str) -> None:
+    if size > MAX_BYTES_IN_MEMORY:
+        raise InputError(
+            f"{what} would take {size / 2**30:,.0f} GiB of memory, past the limit of {MAX_BYTES_IN_MEMORY >> 30} GiB; "
+            "HDF5 and .npy files of any size are read piece by piece"
+        )
 
 
 def row_shape(shape: tuple[int, ...], dtype: np.dtype, kind: Kind) -> tuple[int, int, int]:

@@ -84,9 +84,7 @@ class Signals:
             if missing := x.size - np.count_nonzero(np.isfinite(x)):
                 if missing == x.size:
                     raise InputError("every value is NaN or infinite")
-                _log.warning(
-                    "%s: filled in %d of %d values, which were NaN, infinite or absent", source, missing, x.size
-                )
+                _log.warning("%s: filled in %d missing or infinite values of %d", source, missing, x.size)
                 ragged = bool(np.isnan(x[..., -1]).all(-1).any())
                 x = arrays.filled(x, kind)
         count = len(x)

@@ -13,31 +13,30 @@ from sslspec.io.fingerprint import fingerprint
 from sslspec.io.signal_sets.pickles import unpickle_arrays
 from sslspec.io.signals import Signals, guess_kind
 
-_MAPPED_FROM_BYTES = 256 << 20
+OPTIONAL_KEYS = ("label", "classes", "snr", "group")
+
+
+def signals_key(keys: list[str]) -> tuple[str, arrays.Kind]:
+    if ("iq" in keys) == ("x" in keys):
+        found = ", ".join(keys[:12]) or "none"
+        raise InputError(f"signals need either the key iq (radio frames) or x (other series); its keys are {found}")
+    return ("iq", "iq") if "iq" in keys else ("x", "series")
 
 
 def read_npz(path: Path) -> Signals:
     with zipfile.ZipFile(path) as archive:
-        keys = [name.removesuffix(".npy") for name in archive.namelist()]
-        if ("iq" in keys) == ("x" in keys):
-            raise InputError(f"it needs either the key iq (radio frames) or x (other series), and has {keys}")
-        key = "iq" if "iq" in keys else "x"
-        extras = {name: _member(archive, name) for name in ("label", "classes", "snr", "group") if name in keys}
-        return Signals.from_arrays(
-            _member(archive, key), kind="iq" if key == "iq" else "series", source=str(path), **extras
-        )
+        keys = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+        key, kind = signals_key(keys)
+        extras = {name: _member(archive, name) for name in OPTIONAL_KEYS if name in keys}
+        return Signals.from_arrays(_member(archive, key), kind=kind, source=str(path), **extras)
 
 
 def _member(archive: zipfile.ZipFile, key: str) -> np.ndarray:
     with archive.open(f"{key}.npy") as file:
         read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
         shape, _, dtype = read_header(file)
-        size = max(math.prod(shape) * max(dtype.itemsize, 4), archive.getinfo(f"{key}.npy").file_size)
-        if size > arrays.MAX_BYTES_IN_MEMORY:
-            raise InputError(
-                f"{key} takes {size / 2**30:.0f} GiB when unpacked, past the limit of "
-                f"{arrays.MAX_BYTES_IN_MEMORY >> 30} GiB; save it as HDF5 or .npy, which are read piece by piece"
-            )
+        unpacked = archive.getinfo(f"{key}.npy").file_size
+        arrays.check_fits_in_memory(max(math.prod(shape) * max(dtype.itemsize, 4), unpacked), key)
         if dtype.hasobject:  # as pandas makes of strings
             return np.asarray(unpickle_arrays(file))
         file.seek(0)
@@ -46,7 +45,7 @@ def _member(archive: zipfile.ZipFile, key: str) -> np.ndarray:
 
 def read_npy(path: Path) -> Signals:
     values = npy.open_memmap(path, mode="r")
-    if values.nbytes < _MAPPED_FROM_BYTES:
+    if values.nbytes < arrays.LAZY_FROM_BYTES:
         return Signals.from_arrays(np.array(values), source=str(path))
     kind = guess_kind(values.shape, values.dtype)
     rows = arrays.LazyRows(

@@ -1,0 +1,154 @@
+"""IQ recordings cut into frames, with classes from SigMF annotations or from a folder per class."""
+
+import dataclasses
+import itertools
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sslspec.errors import InputError
+from sslspec.io import signal_arrays as arrays
+from sslspec.io.fingerprint import fingerprint
+from sslspec.io.recording import Samples
+from sslspec.io.recordings import load_recording, raw_iq, sigmf
+from sslspec.io.signal_sets.bursts import BLOCK, active_blocks, burst_frames, even_frames
+from sslspec.io.signals import Signals, Source
+
+FRAME_LENGTH = 4096  # 16 ms at 250 kS/s: enough pulses of a sensor or a remote control to show their timing
+_SHORTEST_FRAME = 16
+_UNLABELLED_FOLDERS = frozenset({"unlabelled", "unlabeled", "unknown", "unsorted"})
+_ORGANISING_FOLDERS = frozenset({"labelled", "labeled", "train", "test"})
+
+_log = logging.getLogger(__name__)
+
+
+class _Stretch(NamedTuple):
+    """Samples of one capture that have one label, or none."""
+
+    samples: Samples
+    start: int
+    stop: int
+    label: str
+    annotated: bool
+    reach: int  # how far a frame that starts here may run on: to the capture's end, or to another class
+
+
+def is_iq_recording(path: Path) -> bool:
+    named = raw_iq.component_of(path) is not None or path.suffix.lower() in (".wav", sigmf.DATA)
+    return named or sigmf.is_sigmf(sigmf.described_by(path))
+
+
+def read_iq_recordings(
+    paths: list[Path], root: Path, frame_length: int | None, sample_rate_hz: float | None, center_hz: float | None
+) -> Signals:
+    """`root` is the folder whose subfolders name the classes."""
+    if frame_length is not None and not _SHORTEST_FRAME <= frame_length <= arrays.MAX_LENGTH:
+        raise InputError(f"frame_length must be from {_SHORTEST_FRAME} to {arrays.MAX_LENGTH}, not {frame_length}")
+    described = [sigmf.described_by(path) for path in paths]
+    opened = {
+        path: load_recording(path, fft_size=2, sample_rate_hz=sample_rate_hz, center_hz=center_hz)
+        for path in dict.fromkeys(described)
+    }
+    data_files = {file for path, recording in opened.items() for file in recording.files if file != path}
+    files = {
+        path: list(_stretches(path, [s.samples for s in recording.segments if s.samples], _folder_class(path, root)))
+        for path, recording in opened.items()
+        if path not in data_files
+    }
+    length = frame_length or _default_length([stretch for stretches in files.values() for stretch in stretches])
+    sources = tuple(Source(str(path), True, stretches[0].samples.rate_hz) for path, stretches in files.items())
+    if len(rates := {source.rate_hz for source in sources if source.rate_hz}) > 1:
+        _log.warning(
+            "The recordings have %d sample rates and are not resampled, so a rate may pass for a class.", len(rates)
+        )
+
+    cuts = [(i, stretch, starts) for i, part in enumerate(files.values()) for stretch, starts in _cut(part, length)]
+    cut_of = np.repeat(np.arange(len(cuts)), [len(starts) for _, _, starts in cuts])
+    starts = np.concatenate([starts for _, _, starts in cuts]).astype(np.int64)
+
+    def read(rows: np.ndarray) -> np.ndarray:
+        frames = np.zeros((len(rows), length), np.complex64)
+        for frame, cut, start in zip(frames, cut_of[rows], starts[rows].tolist(), strict=True):
+            found = cuts[cut][1].samples.read(start, min(start + length, cuts[cut][1].reach))
+            frame[: len(found)] = found
+        return arrays.filled(arrays.as_rows(frames, "iq"), "iq")
+
+    def digest() -> str:
+        return fingerprint([starts.tolist(), [cut[1].reach for cut in cuts], [r.fingerprint for r in opened.values()]])
+
+    label, classes = arrays.encode_labels(np.array([stretch.label for _, stretch, _ in cuts]))
+    source = np.array([i for i, _, _ in cuts], np.int32)[cut_of]
+    x = arrays.LazyRows(read, (len(starts), 2, length), digest).loaded_if_small()
+    return dataclasses.replace(
+        Signals.from_arrays(x, label[cut_of], kind="iq", classes=classes, group=source),
+        sources=sources,
+        source=source,
+        index=starts + np.array([stretch.samples.first_sample for _, stretch, _ in cuts])[cut_of],
+    )
+
+
+def _folder_class(path: Path, root: Path) -> str:
+    folders = path.parent.relative_to(root).parts if path.is_relative_to(root) else ()
+    if any(folder.lower().strip("_") in _UNLABELLED_FOLDERS for folder in folders):
+        return ""
+    return next((folder for folder in folders if folder.lower() not in _ORGANISING_FOLDERS), "")
+
+
+def _stretches(path: Path, captures: list[Samples], folder_class: str) -> Iterator[_Stretch]:
+    """Each capture from end to end. Where annotations of two classes overlap, the samples have no label."""
+    annotations = sigmf.annotations_of(path, sigmf.read_metadata(path)) if sigmf.is_sigmf(path) else []
+    for samples in captures:
+        events = [(0, 0, ""), (samples.count, 0, "")]
+        for annotation in annotations:
+            start = annotation.first_sample - samples.first_sample
+            stop = (
+                samples.count * (start >= 0)
+                if annotation.stop_sample is None
+                else annotation.stop_sample - samples.first_sample
+            )
+            if annotation.label and (start := max(start, 0)) < (stop := min(stop, samples.count)):
+                events += [(start, 1, annotation.label), (stop, -1, annotation.label)]
+        spans, open_counts = [], dict[str, int]()
+        for (start, change, name), (stop, _, _) in itertools.pairwise(sorted(events)):
+            if count := open_counts.pop(name, 0) + change:
+                open_counts[name] = count
+            if stop > start:
+                spans.append((start, stop, tuple(open_counts)[:2]))
+        reach, coming, backwards = samples.count, (), []
+        for start, stop, names in reversed(spans):
+            if names and coming and names != coming[0]:
+                reach = coming[1]
+            label = folder_class if not names else names[0] if len(names) == 1 else ""
+            backwards.append(_Stretch(samples, start, stop, label, bool(names), reach))
+            coming = (names, start) if names else coming
+        yield from reversed(backwards)
+
+
+def _default_length(stretches: list[_Stretch]) -> int:
+    """Shorter than usual where the typical annotation, or else the typical recording, is."""
+    annotated = [stretch for stretch in stretches if stretch.annotated]
+    typical = np.median([stretch.stop - stretch.start for stretch in annotated or stretches])
+    return int(np.clip(2 ** np.floor(np.log2(typical)), BLOCK, FRAME_LENGTH))
+
+
+def _cut(stretches: list[_Stretch], length: int) -> list[tuple[_Stretch, list[int]]]:
+    """One file's frames. An annotation or a whole file in which nothing stands out is kept entire."""
+    active = {samples: active_blocks(samples) for samples in {stretch.samples for stretch in stretches}}
+    cuts = []
+    for stretch in stretches:
+        start, stop = stretch.start, stretch.stop
+        if stretch.annotated:
+            cuts.append(
+                (
+                    stretch,
+                    burst_frames(active[stretch.samples], start, stop, length) or even_frames(start, stop, length),
+                )
+            )
+        elif stop - start >= min(length, stretch.samples.count):
+            cuts.append((stretch, burst_frames(active[stretch.samples], start, stop, length)))
+    if not any(starts for _, starts in cuts):
+        cuts = [(stretch, even_frames(stretch.start, stretch.stop, length)) for stretch in stretches]
+    return [(stretch, starts) for stretch, starts in cuts if starts]

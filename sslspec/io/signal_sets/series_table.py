@@ -1,0 +1,73 @@
+"""A series in each row of a text table: the UCR archive's files, and tables with a header such as Epileptic Seizure
+Recognition's."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from sslspec.errors import InputError
+from sslspec.io.signals import Signals
+from sslspec.io.tables import Table, read_table
+
+_LABEL_HEADINGS = ("label", "class", "y", "target")
+_GROUP_HEADINGS = ("group", "subject")
+_ID_HEADING = re.compile(r"|id|index|unnamed(_0)?|column_a")
+_EPILEPSY_LENGTH = 178
+_EPILEPSY_CHUNK = re.compile(r"X\d+\.(.+)", re.IGNORECASE)  # X21.V1.791 is chunk 21 of the recording V1.791
+
+
+def read_series_table(path: Path) -> Signals:
+    table = read_table(path)
+    header = table.header
+    if not header:
+        values = table.numbers(slice(1, None))
+        if _is_numbered_header(table, values):
+            raise table.error(
+                0, "this looks like a header of column numbers; delete it, or name the class column label"
+            )
+        return Signals.from_arrays(values, _class_names(table, 0), source=str(path))
+
+    label_at, group_at = _find(header, _LABEL_HEADINGS), _find(header, _GROUP_HEADINGS)
+    stems = [heading.rstrip("0123456789_") for heading in header[:2]]
+    is_id = _ID_HEADING.fullmatch(header[0]) or (label_at is not None and stems[0] != stems[-1])
+    id_at = 0 if is_id and 0 not in (label_at, group_at) else None
+    if label_at is None and id_at is None and group_at != 0 and stems[0] != stems[-1]:
+        label_at = 0
+    columns = [column for column in range(len(header)) if column not in (label_at, group_at, id_at)]
+    if not columns or columns[-1] - columns[0] >= len(columns) or table.cells.shape[1] > len(header):
+        raise InputError(
+            "the values must stand side by side, each under a heading, with any id, class and group beside"
+        )
+    values = table.numbers(slice(columns[0], columns[-1] + 1))
+    names = None if label_at is None else _class_names(table, label_at)
+    group = None if group_at is None else table.text(group_at)
+    if id_at == 0 and all(chunks := [_EPILEPSY_CHUNK.fullmatch(cell) for cell in table.text(0)]):
+        group = [chunk[1] for chunk in chunks if chunk]
+    if names and (header[-1], len(columns)) == ("y", _EPILEPSY_LENGTH) and set(names) <= {"", *"12345"}:
+        seizures = [name and ("seizure" if name == "1" else "no seizure") for name in names]
+        return Signals.from_arrays(values, seizures, classes=["no seizure", "seizure"], group=group, source=str(path))
+    return Signals.from_arrays(values, names, group=group, source=str(path))
+
+
+def _is_numbered_header(table: Table, values: np.ndarray) -> bool:
+    """Whether the first row is 0, 1, 2, ..., as pandas writes above measurements."""
+    numbers = [cell for cell in table.cells[0].tolist() if cell]
+    counts = len(numbers) > 4 and numbers == list(map(str, range(len(numbers))))
+    return counts and bool(np.any(values > np.floor(values)))
+
+
+def _find(header: tuple[str, ...], headings: tuple[str, ...]) -> int | None:
+    return next((header.index(heading) for heading in headings if heading in header), None)
+
+
+def _class_names(table: Table, column: int) -> list[str]:
+    """Here -1 is a class like any other, and only an empty cell is unknown. 1, 1.0 and 1.0000e+00 are one class."""
+    try:
+        numbers = table.numbers(column)
+    except InputError:
+        return [cell if cell != "?" else "" for cell in table.text(column)]
+    if (wrong := np.isinf(numbers) | (numbers > np.floor(numbers))).any():
+        row = int(wrong.argmax())
+        raise table.error(row, f"column {column + 1} must hold the class (empty if unknown), not {numbers[row]:g}")
+    return ["" if np.isnan(number) else str(int(number)) for number in numbers]

@@ -1,0 +1,72 @@
+"""The `.ts` files of the UEA archive, sktime and aeon."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from sslspec.errors import InputError
+from sslspec.io.signal_arrays import check_fits_in_memory, class_order
+from sslspec.io.signals import Signals
+from sslspec.io.text import read_lines
+
+_STAMPED_VALUE = re.compile(r",([^,()]*)\)")  # (time,value)
+
+
+def read_ts(path: Path) -> Signals:
+    """Lengths and channels are taken from the data, as headers are often wrong about them."""
+    stripped = ((number, line.strip()) for number, line in enumerate(read_lines(path), 1))
+    lines = ((number, line) for number, line in stripped if line and not line.startswith(("#", "%")))
+    tags: dict[str, list[str]] = {}
+    for _, line in lines:
+        tag, *words = line.split()
+        if tag.lower() == "@data":
+            break
+        tags[tag.lower()] = words
+    else:
+        raise InputError("a .ts file needs a line @data before its series")
+
+    def is_set(tag: str) -> bool:
+        return [word.lower() for word in tags.get(tag, [])[:1]] == ["true"]
+
+    labelled, has_target, stamped = is_set("@classlabel"), is_set("@targetlabel"), is_set("@timestamps")
+    series: list[list[np.ndarray]] = []
+    names = []
+    for number, line in lines:
+        if labelled or has_target:
+            line, _, name = line.rpartition(":")
+            names.append(name.strip())
+        try:
+            series.append(_channels(line, stamped))
+        except ValueError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        if len(series[-1]) != len(series[0]):
+            raise InputError(
+                f"{path}, line {number}: {len(series[-1])} channels, but the first row has {len(series[0])}"
+            )
+    if not series:
+        raise InputError("there are no series after @data")
+
+    shape = len(series), len(series[0]), max(len(channel) for row in series for channel in row)
+    check_fits_in_memory(4 * shape[0] * shape[1] * shape[2], "padding the series to one length")
+    x = np.full(shape, np.nan)
+    for padded, row in zip(x, series, strict=True):
+        for target, channel in zip(padded, row, strict=True):
+            target[: len(channel)] = channel
+    if not labelled:
+        return Signals.from_arrays(x, kind="series", source=str(path))
+    declared = list(dict.fromkeys(tags["@classlabel"][1:]))
+    spelling = {name.lower(): name for name in declared} | {name: name for name in declared} | {"?": ""}
+    names = [spelling.get(name, spelling.get(name.lower(), name)) for name in names]
+    classes = declared + class_order([name for name in set(names) - set(declared) if name])
+    return Signals.from_arrays(x, names, kind="series", classes=classes, source=str(path))
+
+
+def _channels(line: str, stamped: bool) -> list[np.ndarray]:
+    if not line:
+        raise ValueError("the header promises a class after the last colon, but there is none")
+    if stamped:  # a time may hold colons, but a channel ends in a bracket
+        cells = [_STAMPED_VALUE.findall(channel) for channel in re.split(r"(?<=\))\s*:", line)]
+    else:
+        cells = [channel.strip(", ").split(",") for channel in line.removesuffix(":").split(":")]
+    return [np.array([cell.strip().replace("?", "nan") or "nan" for cell in channel], float) for channel in cells]

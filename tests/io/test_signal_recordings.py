@@ -1,0 +1,119 @@
+"""IQ recordings as signals: frames at the bursts, and labels from folders and annotations."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sslspec.errors import InputError
+from sslspec.io.signal_sets import load_signals
+from sslspec.io.signal_sets.bursts import BLOCK, burst_frames
+
+
+def recording(*bursts, count=65_536, noise=0.01):
+    """Noise, with a tone of the given amplitude from each start to its stop."""
+    iq = noise * np.random.default_rng(0).normal(size=(count, 2)).view(complex)[:, 0]
+    for start, stop, amplitude in bursts:
+        iq[start:stop] += amplitude * np.exp(0.3j * np.arange(stop - start))
+    return iq.astype(np.complex64)
+
+
+def save(path, iq):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    iq.tofile(path)
+    return path
+
+
+def save_sigmf(folder, iq, *annotations):
+    save(folder / "a.sigmf-data", iq)
+    notes = [
+        {"core:sample_start": a, "core:label": name} | ({"core:sample_count": b - a} if b else {})
+        for a, b, name in annotations
+    ]
+    meta = {"global": {"core:datatype": "cf32_le"}, "captures": [{"core:sample_start": 0}], "annotations": notes}
+    (folder / "a.sigmf-meta").write_text(json.dumps(meta))
+    return folder / "a.sigmf-meta"
+
+
+def names(signals):
+    return [signals.classes[label] if label >= 0 else "" for label in signals.label]
+
+
+def test_frames_cover_the_bursts_and_not_the_silence(tmp_path):
+    iq = recording((1280, 2560, 0.5), (30_720, 36_864, 0.1), (50_000, 50_010, 1)) + np.complex64(0.2)
+    signals = load_signals(save(tmp_path / "g001_433.92M_250k.cf32", iq))
+    assert signals.index.tolist() == [1280, 30_720, 36_864 - 4096]
+    np.testing.assert_array_equal(signals.x[1], [iq[30_720:34_816].real, iq[30_720:34_816].imag])
+    assert (signals.kind, signals.sources[0].whole, signals.sources[0].rate_hz) == ("iq", True, 250e3)
+    assert not signals.labelled.size
+
+
+@pytest.mark.parametrize(
+    "iq", [recording(), recording((0, 65_536, 0.5)), recording(noise=0), np.full(65_536, np.nan, np.complex64)]
+)
+def test_a_file_without_bursts_is_kept_entire(tmp_path, iq):
+    signals = load_signals(save(tmp_path / "a.cf32", iq))
+    assert signals.x.shape == (16, 2, 4096)
+    assert np.isfinite(signals.x).all()
+
+
+def test_a_burst_in_digital_silence(tmp_path):
+    assert load_signals(save(tmp_path / "a.cf32", recording((8192, 12_288, 1), noise=0))).index.tolist() == [8192]
+
+
+def test_short_recordings_get_short_frames_or_padding(tmp_path):
+    path = save(tmp_path / "a.cf32", recording(count=1100))
+    assert load_signals(path).x.shape == (1, 2, 1024)
+    padded = load_signals(path, frame_length=2048).x
+    assert padded[0, :, :1100].all()
+    assert not padded[0, :, 1100:].any()
+    with pytest.raises(InputError, match="frame_length"):
+        load_signals(path, frame_length=0)
+
+
+@pytest.mark.parametrize("pattern", ["", "**/*.cf32"])
+def test_a_folder_per_class(tmp_path, pattern):
+    files = {"door/a": "door", "door/01/b": "door", "labelled/=1+1/c": "=1+1", "Unlabelled/d": "", "e": ""}
+    for name in files:
+        save(tmp_path / f"{name}.cf32", recording((4096, 12_288, 0.5)))
+    (tmp_path / "door" / "notes.txt").write_text("front door")
+    signals = load_signals(tmp_path / pattern)
+    found = {signals.sources[source].name: name for source, name in zip(signals.source, names(signals), strict=True)}
+    assert found == {str(tmp_path / f"{name}.cf32"): label for name, label in files.items()}
+    assert np.bincount(signals.group).tolist() == [2] * 5
+
+
+def test_annotations_label_their_frames(tmp_path):
+    iq = recording((1000, 2024, 0.5), (2024, 3048, 0.5), (10_240, 11_264, 0.5), (20_480, 21_504, 0.5))
+    notes = [(1000, 2024, "ook"), (2024, 3048, "fsk"), (20_480, 21_504, "ook"), (20_480, 21_504, "fsk")]
+    path = save_sigmf(tmp_path, iq, *notes, (64_512, None, "noise"))
+    signals = load_signals(tmp_path)
+    assert signals.x.shape[-1] == 1024
+    expected = {1000: "ook", 2024: "fsk", 10_240: "", 20_480: "", 64_512: "noise"}
+    assert dict(zip(signals.index.tolist(), names(signals), strict=True)) == expected
+    longer = load_signals(path, frame_length=2048)
+    assert not longer.x[0, :, 1024:].any(), "a frame runs into another class"
+    assert longer.x[1].all()
+
+
+def test_a_large_recording_stays_on_disk(tmp_path, monkeypatch):
+    path = save(tmp_path / "a.cf32", recording())
+    loaded = load_signals(path)
+    monkeypatch.setattr("sslspec.io.signal_arrays.LAZY_FROM_BYTES", 0)
+    lazy = load_signals(path)
+    assert not isinstance(lazy.x, np.ndarray)
+    np.testing.assert_array_equal(lazy.x, loaded.x)
+    assert lazy.fingerprint != load_signals(path, frame_length=2048).fingerprint
+
+
+@given(st.sets(st.integers(0, 99)), st.sampled_from([16, 100, 128, 256, 500]))
+def test_short_frames_cover_every_active_block(blocks, length):
+    active = BLOCK * np.array(sorted(blocks), int)
+    starts = np.array(burst_frames(active, 0, 100 * BLOCK, length))
+    for middle in active + BLOCK // 2:
+        assert np.any((starts <= middle) & (middle <= starts + length))
+    for start in starts:
+        assert 0 <= start <= 100 * BLOCK - length
+        assert np.any((active < start + length) & (start < active + BLOCK))
