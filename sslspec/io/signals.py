@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import logging
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -98,6 +99,7 @@ class Signals:
             group = arrays.per_row("group", group, count)
             group = np.unique(arrays.as_text(group) if group.dtype.kind == "O" else group, return_inverse=True)[1]
         label, classes = arrays.encode_labels(label, classes)
+        _warn_of_lookalikes(classes.tolist(), source)
         origin = (Source(source),), np.zeros(count, np.int32), np.arange(count)
         return cls(x, kind, label, classes, snr, group, *origin, ragged)
 
@@ -131,6 +133,13 @@ _PER_ROW = ("label", "snr", "group", "source", "index")
 
 def guess_kind(shape: tuple[int, ...], dtype: np.dtype) -> Kind:
     return "iq" if dtype.kind == "c" or (len(shape) == 3 and shape[1] == 2) else "series"
+
+
+def _warn_of_lookalikes(classes: list[str], source: str) -> None:
+    seen: dict[str, str] = {}
+    for name in classes:
+        if (twin := seen.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(" ."), name)) != name:
+            _log.warning("%s: %r and %r count as two classes; spell them alike if they are one", source, twin, name)
 
 
 def _digest(values: np.ndarray) -> str:

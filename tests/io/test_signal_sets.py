@@ -197,6 +197,17 @@ def test_a_table_with_headings_needs_no_labels(tmp_path):
         from_text(tmp_path / "a.csv", "0.5,1,2\n")
 
 
+def test_what_people_add_to_a_table(tmp_path, caplog):
+    text = "t1,t2,note,t3,t4,t5,Label,subject\n1,2,calm,3,4,5,walk,7\n6,7,wet,8,9,10,Walk,7\n"
+    signals = from_text(tmp_path / "a.csv", text)
+    assert (signals.x.ravel().tolist(), signals.group.tolist()) == (list(range(1, 11)), [0, 0])
+    assert "'Walk' and 'walk' count as two classes" in caplog.text
+    with pytest.raises(InputError, match=r"line 4: .* no series"):
+        from_text(tmp_path / "a.csv", text + "Total,9,,11,13,15\n")
+    with pytest.raises(InputError, match="header of column numbers"):
+        from_text(tmp_path / "a.csv", "0,1,2,3,4\n1,0.5,0.5,0.5,0.5\n")
+
+
 @pytest.mark.parametrize("first", ['""', "Unnamed"])
 def test_epileptic_seizure_recognition(tmp_path, first):
     rows = [[first, *(f"X{i + 1}" for i in range(178)), "y"]]

@@ -14,7 +14,7 @@ _SURE_RISE = 16.0
 def active_blocks(samples: Samples) -> np.ndarray:
     """The first sample of each block that stands out from the recording's quietest tenth.
 
-    A receiver's floor wanders by decibels, so the threshold lies halfway to the peak, though 3 to 12 dB above the floor.
+    A receiver's floor wanders by decibels, so the threshold lies halfway to the peak, but 3 to 12 dB above the floor.
     """
     power = _block_power(samples)
     measured = power[power > 0]  # digital silence and dropouts say nothing of the noise

@@ -83,7 +83,7 @@ def read_iq_recordings(
     source = np.array([i for i, _, _ in cuts], np.int32)[cut_of]
     x = arrays.LazyRows(read, (len(starts), 2, length), digest).loaded_if_small()
     return dataclasses.replace(
-        Signals.from_arrays(x, label[cut_of], kind="iq", classes=classes, group=source),
+        Signals.from_arrays(x, label[cut_of], kind="iq", classes=classes, group=source, source=str(root)),
         sources=sources,
         source=source,
         index=starts + np.array([stretch.samples.first_sample for _, stretch, _ in cuts])[cut_of],

@@ -7,47 +7,64 @@ from pathlib import Path
 import numpy as np
 
 from sslspec.errors import InputError
+from sslspec.io.numbers import parse_number
 from sslspec.io.signals import Signals
 from sslspec.io.tables import Table, read_table
 
 _LABEL_HEADINGS = ("label", "class", "y", "target")
 _GROUP_HEADINGS = ("group", "subject")
 _ID_HEADING = re.compile(r"|id|index|unnamed(_0)?|column_a")
+_FOOTERS = ("total", "totals", "sum", "mean", "average")
+_SAMPLE_ROWS = 20
 _EPILEPSY_LENGTH = 178
 _EPILEPSY_CHUNK = re.compile(r"X\d+\.(.+)", re.IGNORECASE)  # X21.V1.791 is chunk 21 of the recording V1.791
 
 
 def read_series_table(path: Path) -> Signals:
     table = read_table(path)
-    header = table.header
-    if not header:
-        values = table.numbers(slice(1, None))
-        if _is_numbered_header(table, values):
-            raise table.error(
-                0, "this looks like a header of column numbers; delete it, or name the class column label"
-            )
-        return Signals.from_arrays(values, _class_names(table, 0), source=str(path))
+    last = table.cells[-1].tolist()
+    if last[0].lower() in _FOOTERS or not any(last[1:]):
+        raise table.error(-1, f"the last row, which starts with {last[0][:40]!r}, is no series; delete it")
+    if table.header:
+        return _read_by_headings(table)
+    values = table.numbers(slice(1, None))
+    if _is_numbered_header(table, values):
+        raise table.error(0, "this looks like a header of column numbers; delete it, or name the class column label")
+    return Signals.from_arrays(values, _class_names(table, 0), source=str(path))
 
+
+def _read_by_headings(table: Table) -> Signals:
+    """Columns of words, and those headed as ids, hold no values."""
+    header, source = table.header, str(table.path)
+    if table.cells.shape[1] > len(header):
+        raise table.error(int(np.argmax(table.cells[:, -1] != "")), "more cells than headings")
     label_at, group_at = _find(header, _LABEL_HEADINGS), _find(header, _GROUP_HEADINGS)
+    ids = [i for i, heading in enumerate(header) if _ID_HEADING.fullmatch(heading)]
     stems = [heading.rstrip("0123456789_") for heading in header[:2]]
-    is_id = _ID_HEADING.fullmatch(header[0]) or (label_at is not None and stems[0] != stems[-1])
-    id_at = 0 if is_id and 0 not in (label_at, group_at) else None
-    if label_at is None and id_at is None and group_at != 0 and stems[0] != stems[-1]:
+    if label_at is None and stems[0] != stems[-1] and 0 not in (group_at, *ids):
         label_at = 0
-    columns = [column for column in range(len(header)) if column not in (label_at, group_at, id_at)]
-    if not columns or columns[-1] - columns[0] >= len(columns) or table.cells.shape[1] > len(header):
-        raise InputError(
-            "the values must stand side by side, each under a heading, with any id, class and group beside"
-        )
-    values = table.numbers(slice(columns[0], columns[-1] + 1))
+    ids += [i for i, cells in enumerate(table.cells[:_SAMPLE_ROWS].T.tolist()) if all(map(_is_word, cells))]
+    if not (columns := sorted(set(range(len(header))) - {label_at, group_at, *ids})):
+        raise InputError("no column holds values")
+    runs = np.split(columns, np.flatnonzero(np.diff(columns) > 1) + 1)
+    values = np.hstack([table.numbers(slice(run[0], run[-1] + 1)) for run in runs])
     names = None if label_at is None else _class_names(table, label_at)
     group = None if group_at is None else table.text(group_at)
-    if id_at == 0 and all(chunks := [_EPILEPSY_CHUNK.fullmatch(cell) for cell in table.text(0)]):
-        group = [chunk[1] for chunk in chunks if chunk]
-    if names and (header[-1], len(columns)) == ("y", _EPILEPSY_LENGTH) and set(names) <= {"", *"12345"}:
+    for column in ids:
+        if all(chunks := [_EPILEPSY_CHUNK.fullmatch(cell) for cell in table.text(column)]):
+            group = [chunk[1] for chunk in chunks if chunk]
+    if names and "y" in header and len(columns) == _EPILEPSY_LENGTH and set(names) <= {"", *"12345"}:
         seizures = [name and ("seizure" if name == "1" else "no seizure") for name in names]
-        return Signals.from_arrays(values, seizures, classes=["no seizure", "seizure"], group=group, source=str(path))
-    return Signals.from_arrays(values, names, group=group, source=str(path))
+        return Signals.from_arrays(values, seizures, classes=["no seizure", "seizure"], group=group, source=source)
+    return Signals.from_arrays(values, names, group=group, source=source)
+
+
+def _is_word(cell: str) -> bool:
+    try:
+        parse_number(cell, ".")
+    except ValueError:
+        return True
+    return False
 
 
 def _is_numbered_header(table: Table, values: np.ndarray) -> bool:
