@@ -3,6 +3,7 @@
 These tell devices apart where a waterfall's rows are too coarse, and they do not change with tuning or gain.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from scipy import fft, ndimage
 _SHORTEST_SECONDS = 0.25e-6
 _STEPS_PER_OCTAVE = 8
 _STEPS = 22 * _STEPS_PER_OCTAVE  # up to one second
-_CURVES = 5  # pulses, gaps, periods, tones, deviations
+_CURVES = 6  # pulses, gaps, periods, packets, tones, deviations
+_PACKETS = 3
 KEYING_SIZE = _CURVES * _STEPS
 _WANTED_SNR = 40.0  # in the passband: noise then seldom crosses half of a pulse's height
 
@@ -21,6 +23,15 @@ class Passband(NamedTuple):
 
     centre: float
     reach: float  # on either side
+
+
+class Keying(NamedTuple):
+    """A stretch of a signal, in seconds."""
+
+    lengths: np.ndarray  # of its pulses and gaps, in turn
+    on: np.ndarray  # which of those are pulses
+    tones: np.ndarray  # how long it stays above or below its mean frequency
+    cycles: np.ndarray  # for each tone, 1 / its deviation
 
 
 def find_passband(power: np.ndarray, peak: int, widest_reach: float) -> Passband:
@@ -52,22 +63,53 @@ def tune(spectrum: np.ndarray, centre: float, reach: float) -> np.ndarray:
     return fft.ifft(fft.ifftshift(band), overwrite_x=True)
 
 
-def keying(samples: np.ndarray, seconds: float, parts: int) -> np.ndarray:
-    """Counts (parts, KEYING_SIZE) of durations on a log scale, in equal parts of a tuned signal that lasts `seconds`."""
+def read_keying(samples: np.ndarray, seconds: float) -> Keying:
+    """The keying of a tuned signal that lasts `seconds`."""
     envelope = np.abs(samples)
     height = envelope.max()
     for _ in range(3):
         height = envelope[envelope >= height / 2].mean()
     edges, on = _runs(envelope, 0.4 * height, 0.6 * height)
-    lengths = np.diff(edges)
-    whole = np.ones(len(on), bool)
-    whole[[0, -1]] = False  # cut off by the ends, so of unknown length
-    pulses = on & (whole | (len(on) < 4))  # but a carrier has no other pulse
-    gaps = ~on & whole
-    periods = np.flatnonzero(on[:-1] & whole[:-1] & whole[1:])
-    curves = [lengths[pulses], lengths[gaps], lengths[periods] + lengths[periods + 1]]
-    curves += _tones(samples, envelope > height / 2)
-    return _count(curves, seconds / len(samples), parts)
+    tones, cycles = _tones(samples, envelope > height / 2)
+    step = seconds / len(samples)
+    return Keying(np.diff(edges) * step, on, tones * step, cycles * step)
+
+
+def count_keying(stretches: Sequence[Keying], parts: int) -> np.ndarray:
+    """Histograms (parts, KEYING_SIZE) of the durations in stretches that follow one another, cut in time into parts."""
+    lengths, on, tones, cycles = (np.concatenate(column) for column in zip(*stretches, strict=True))
+    starts = np.flatnonzero(np.diff(on, prepend=~on[0]))
+    lengths, on = np.add.reduceat(lengths, starts), on[starts]
+    pulses = lengths[on]
+    gaps = lengths[1:-1][~on[1:-1]]  # silence before the first pulse or after the last is no gap
+    curves = [pulses, gaps, pulses[:-1] + gaps, _packets(pulses, gaps), tones, cycles]
+
+    # Rare long durations, such as a sync gap, say more than their number suggests. Packets get a share of their own.
+    shares = np.array([len(curve) for curve in curves], float)
+    shares[_PACKETS] = np.delete(shares, _PACKETS).sum() / 3
+    counts = np.zeros((parts, _CURVES, _STEPS), np.float32)
+    for index, curve in enumerate(curves):
+        if len(curve):
+            weights = curve if index == _PACKETS else np.sqrt(curve)
+            counts[:, index] = _histograms(curve, weights * (shares[index] / weights.sum()), parts)
+    return counts.reshape(parts, KEYING_SIZE)
+
+
+def _histograms(seconds: np.ndarray, weights: np.ndarray, parts: int) -> np.ndarray:
+    """(parts, steps). Each duration is shared between the two nearest steps; each part gets an equal stretch."""
+    place = np.clip(np.log2(seconds / _SHORTEST_SECONDS) * _STEPS_PER_OCTAVE, 0, _STEPS - 1.001).repeat(parts)
+    below, weights = place.astype(int), weights.repeat(parts)
+    index, upper = below + np.arange(parts).repeat(len(seconds)) * _STEPS, weights * (place - below)
+    counts = np.bincount(index, weights - upper, parts * _STEPS) + np.bincount(index + 1, upper, parts * _STEPS)
+    return counts.reshape(parts, _STEPS)
+
+
+def _packets(pulses: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """The durations of the trains of pulses between gaps that are clearly longer than those of the code."""
+    if not len(gaps):
+        return pulses
+    breaks = gaps > 1.6 * np.sort(gaps)[len(gaps) * 9 // 10]
+    return np.add.reduceat(pulses + np.append(gaps * ~breaks, 0), np.append(0, np.flatnonzero(breaks) + 1))
 
 
 def _runs(values: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
@@ -97,17 +139,6 @@ def _tones(samples: np.ndarray, on: np.ndarray) -> list[np.ndarray]:
     if lengths[keyed].sum() < len(frequency) / 2:
         keyed[:] = False
     return [lengths[keyed], 2 * np.pi * lengths[keyed] / phase[keyed]]
-
-
-def _count(curves: list[np.ndarray], sample_seconds: float, parts: int) -> np.ndarray:
-    sizes = [len(curve) for curve in curves]
-    place = np.log2(np.concatenate(curves) * (sample_seconds / _SHORTEST_SECONDS)) * _STEPS_PER_OCTAVE
-    below, fraction = np.divmod(np.clip(place, 0, _STEPS - 1.001), 1)
-    part = np.concatenate([np.arange(size) * parts // max(size, 1) for size in sizes])
-    index = part * KEYING_SIZE + np.repeat(np.arange(_CURVES) * _STEPS, sizes) + below.astype(int)
-    total = parts * KEYING_SIZE
-    counts = np.bincount(index, 1 - fraction, total) + np.bincount(index + 1, fraction, total)
-    return counts.reshape(parts, KEYING_SIZE)
 
 
 def blur(counts: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Turn a band's occupied tiles into transmissions, each with a signature that ignores place, tuning and gain.
 
-A signature holds the outline in the waterfall or, where there are IQ samples, the keying; the other half is zero.
+A signature is a histogram: of the keying where there are IQ samples, and else of the outline in the waterfall.
 """
 
 import dataclasses
@@ -9,21 +9,20 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import fft
 
-from sslspec.activity.keying import KEYING_SIZE, blur, find_passband, keying, tune
+from sslspec.activity.keying import KEYING_SIZE, Keying, blur, count_keying, find_passband, read_keying, tune
 from sslspec.activity.outline import OUTLINE_SIZE, outlines
 from sslspec.activity.scan import ScannedBand
 from sslspec.io.recording import Samples
 from sslspec.io.tiles import TILE
 
 PARTS = 4
-SIGNATURE_SIZE = OUTLINE_SIZE + KEYING_SIZE
 _MOST_SAMPLES = 1 << 20  # looked at in one row of tiles
 _ASSUMED_RATE_HZ = 1e6  # only sets where durations fall on their scale
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Transmissions:
-    parts: np.ndarray  # float32 (transmissions, PARTS, SIGNATURE_SIZE) in order of time; they sum to the signature
+    parts: np.ndarray  # float32 (transmissions, PARTS, S) in order of time; they sum to the signature
     of_tile: np.ndarray  # (occupied tiles,) the transmission that each belongs to
 
 
@@ -36,24 +35,30 @@ class _Piece:
     peak: int  # bin
     centre: float  # bin
     level_db: float
-    counts: np.ndarray  # (PARTS, KEYING_SIZE)
+    keying: Keying
 
 
-def find_transmissions(scanned: ScannedBand, *, use_iq: bool, longest: int) -> Transmissions:
-    """With `use_iq`, a transmission spans up to `longest` rows of tiles. Without, each tile is its own."""
-    samples = scanned.band.segment.samples
-    if samples is None or not use_iq or not scanned.occupied.any():
-        parts = np.pad(outlines(scanned, PARTS), [(0, 0), (0, 0), (0, KEYING_SIZE)])
-        return Transmissions(_normalised(parts), np.arange(len(parts)))
-    chains = _link(_pieces(scanned, samples), scanned.band.segment.bins, longest)
-    parts = np.zeros((len(chains), PARTS, SIGNATURE_SIZE), np.float32)
-    owner = np.zeros(len(scanned.occupied), int)
-    for index, chain in enumerate(chains):
-        counts = np.concatenate([piece.counts for piece in chain])
-        parts[index, :, OUTLINE_SIZE:] = counts.reshape(PARTS, len(chain), -1).sum(1)
-        owner[[tile for piece in chain for tile in piece.tiles]] = index
-    parts[..., OUTLINE_SIZE:] = blur(parts[..., OUTLINE_SIZE:])
-    return Transmissions(_normalised(parts), owner[scanned.occupied])
+@dataclasses.dataclass(frozen=True)
+class SignatureReader:
+    use_iq: bool  # if not, each tile is a transmission of its own
+    linked_tiles: int  # the most rows of tiles in one transmission
+
+    @property
+    def size(self) -> int:
+        return KEYING_SIZE if self.use_iq else OUTLINE_SIZE
+
+    def read(self, scanned: ScannedBand) -> Transmissions:
+        segment = scanned.band.segment
+        if not scanned.occupied.any():
+            return Transmissions(np.zeros((0, PARTS, self.size), np.float32), np.zeros(0, int))
+        if not self.use_iq or segment.samples is None:
+            return Transmissions(_normalised(outlines(scanned, PARTS)), np.arange(scanned.occupied.sum()))
+        chains = _link(_pieces(scanned, segment.samples), segment.bins, self.linked_tiles)
+        owner = np.zeros(len(scanned.occupied), int)
+        for index, chain in enumerate(chains):
+            owner[[tile for piece in chain for tile in piece.tiles]] = index
+        counts = np.stack([count_keying([piece.keying for piece in chain], PARTS) for chain in chains])
+        return Transmissions(_normalised(blur(counts)), owner[scanned.occupied])
 
 
 def _normalised(parts: np.ndarray) -> np.ndarray:
@@ -62,6 +67,8 @@ def _normalised(parts: np.ndarray) -> np.ndarray:
 
 def _pieces(scanned: ScannedBand, samples: Samples) -> Iterator[_Piece]:
     bins = scanned.band.segment.bins
+    # The waterfall of real-valued samples is the upper half of their FFT, from 0 Hz.
+    zero_bin, fft_size = (0, 2 * bins) if scanned.band.segment.centre_bins == (0,) else (bins // 2, bins)
     occupied = scanned.occupied.reshape(-1, -(-bins // TILE))
     for row in np.flatnonzero(occupied.any(1)):
         rows = slice(row * TILE, (row + 1) * TILE)
@@ -73,14 +80,14 @@ def _pieces(scanned: ScannedBand, samples: Samples) -> Iterator[_Piece]:
             own = lit[:, left : left + TILE]
             peak = int(np.einsum("rb,rb->b", own, own).argmax())  # squared: a short strong burst beats a faint carrier
             # A tile that spans the whole spectrum has no edges: what leaves at one comes back at the other.
-            turn = bins // 2 - peak if bins <= TILE else 0
+            turn = bins // 2 - peak if bins <= TILE and zero_bin else 0
             band = find_passband(np.roll(power[:, left : left + TILE], turn, 1), peak + turn, min(bins / 10, 48))
             centre = left + band.centre - turn
-            tuned = tune(spectrum, (centre - bins // 2) / bins, band.reach / bins)
-            counts = keying(tuned, len(spectrum) / (samples.rate_hz or _ASSUMED_RATE_HZ), PARTS)
+            tuned = tune(spectrum, (centre - zero_bin) / fft_size, band.reach / fft_size)
+            keying = read_keying(tuned, len(spectrum) / (samples.rate_hz or _ASSUMED_RATE_HZ))
             level = 10 * np.log10(power[:, left + max(peak - 2, 0) : left + peak + 3].sum(1).max())
             tiles = [row * occupied.shape[1] + column for column in columns]
-            yield _Piece(row, tiles, left + peak, centre, level, counts)
+            yield _Piece(row, tiles, left + peak, centre, level, keying)
 
 
 def _spectrum(samples: Samples, first_row: int, row_power: np.ndarray) -> np.ndarray:
@@ -129,6 +136,6 @@ def _continues(last: _Piece, piece: _Piece, bins: int) -> bool:
     shifts = piece.peak - last.peak, piece.centre - last.centre
     in_tune = min(abs((shift + bins / 2) % bins - bins / 2) for shift in shifts) <= max(2, bins / 128)
     # Two devices may take turns on one channel, so the keying must have something in common too.
-    before, now = last.counts.sum(0), piece.counts.sum(0)
+    before, now = count_keying([last.keying], 1), count_keying([piece.keying], 1)
     alike = np.sqrt(before * now).sum() >= 0.1 * np.sqrt(before.sum() * now.sum())
     return bool(piece.row == last.row + 1 and in_tune and abs(piece.level_db - last.level_db) < 5 and alike)

@@ -11,7 +11,7 @@ from sslspec.models.encoder import Encoder
 METHODS = {
     "deepcluster": "sslspec.methods.deepcluster:DeepCluster",
     "autoencoder": "sslspec.methods.autoencoder:Autoencoder",
-    "tile_contrast": "sslspec.methods.tile_contrast:TileContrast",
+    "signature_contrast": "sslspec.methods.signature_contrast:SignatureContrast",
     "radio_contrast": "sslspec.methods.radio_contrast:RadioContrast",
     "series_contrast": "sslspec.methods.series_contrast:SeriesContrast",
     "sgssc": "sslspec.methods.sgssc:Sgssc",

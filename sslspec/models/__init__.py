@@ -12,7 +12,7 @@ ENCODERS = {
     "resnet18": "sslspec.models.resnet:ResNet18",
     "vgg11": "sslspec.models.vgg:Vgg11",
     "vit": "sslspec.models.transformer:VisionTransformer",
-    "tile_cnn": "sslspec.models.tile_cnn:TileCnn",
+    "signature_net": "sslspec.models.signature_net:SignatureNet",
     "radio_cnn": "sslspec.models.radio_cnn:RadioCnn",
     "series_cnn": "sslspec.models.series_cnn:SeriesCnn",
 }
