@@ -11,7 +11,8 @@ from dateutil import parser
 
 from sslspec.errors import InputError
 
-DAY = 86_400
+EARLIEST_DATE = 1e8  # 1973: a time in fewer seconds counts from the start of its recording
+_DAY = 86_400
 _EPOCH = dt.datetime(1970, 1, 1)
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([-+])([01]?\d)(?::?([0-5]\d))?", re.IGNORECASE)
 _TIME = re.compile(r"(\d\d?):([0-5]\d)(?::([0-6]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
@@ -41,6 +42,30 @@ def from_wall_clock(wall: np.ndarray, zone: dt.tzinfo, *, in_order: bool = True)
     return wall - np.array([(zone.utcoffset(clock) or dt.timedelta()).total_seconds() for clock in clocks])[step]
 
 
+def utc_offsets(seconds: np.ndarray, timezone: str) -> np.ndarray:
+    """What to add to UNIX `seconds` (n,) for the clock of `timezone`."""
+    zone = time_zone(timezone)
+    steps, step = np.unique(seconds // _ZONE_STEP * _ZONE_STEP, return_inverse=True)
+    offsets = [dt.datetime.fromtimestamp(moment, zone).utcoffset() or dt.timedelta() for moment in steps.tolist()]
+    return np.array([offset.total_seconds() for offset in offsets])[step]
+
+
+def time_texts(seconds: np.ndarray, dated: np.ndarray, timezone: str) -> np.ndarray:
+    """Times (n,) for a table: ISO 8601 with the offset where `dated`, else plain seconds, and None for NaN."""
+    zone, texts = time_zone(timezone), np.full(len(seconds), None, object)
+    for as_date in False, True:
+        rows = np.isfinite(seconds) & (dated == as_date)
+        distinct, place = np.unique(seconds[rows], return_inverse=True)
+        written = [
+            dt.datetime.fromtimestamp(time, zone).isoformat(timespec="microseconds")
+            if as_date
+            else np.format_float_positional(time, 9, trim="0")
+            for time in distinct.tolist()
+        ]
+        texts[rows] = np.array(written, object)[place]
+    return texts
+
+
 def seconds_of_day(text: str) -> float:
     """Read `20:15:40`, `20:15:40.25` or `8:15 PM`. Raises ValueError."""
     match = _TIME.fullmatch(text.strip())
@@ -65,12 +90,14 @@ def midnights(dates: Sequence[str]) -> np.ndarray:
         whole = [days for days in whole if (np.diff(days) == 1).any()]
     if len(whole) != 1:
         raise ValueError(f"the date {distinct[0].strip()!r} may have the day or the month first; save it as YYYY-MM-DD")
-    day_of = dict(zip(distinct, whole[0] * DAY, strict=True))
+    day_of = dict(zip(distinct, whole[0] * _DAY, strict=True))
     return np.array([day_of[date] for date in dates])
 
 
 def parse_stamps(stamps: Sequence[str], zone: dt.tzinfo, *, in_order: bool = True) -> np.ndarray:
     """UNIX seconds from dates with times. Those that state no offset are in `zone`. Raises ValueError."""
+    if not stamps:
+        return np.zeros(0)
     dates, seconds, offsets = [], np.empty(len(stamps)), np.full(len(stamps), np.nan)
     for index, stamp in enumerate(stamps):
         match = _STAMP.fullmatch(stamp.strip())

@@ -6,12 +6,15 @@ import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.clock import time_zone
+
+if TYPE_CHECKING:
+    from sslspec.io.recordings.captures import Capture
 
 _VALUES_PER_READ = 1 << 22
 
@@ -108,6 +111,7 @@ class Recording:
     timezone: str = "UTC"  # in which dated times are shown
     fft_size: int | None = None  # that IQ samples were turned into rows with
     files: tuple[Path, ...] = ()  # every file that it is read from
+    captures: tuple["Capture", ...] = ()  # where the samples of IQ files lie
 
     def __repr__(self) -> str:
         return f"Recording({self.format}, shape={self.power_db.shape}, segments={len(self.segments)})"

@@ -13,10 +13,11 @@ from sslspec.io.recordings import sigmf
 from sslspec.io.recordings.captures import Capture, default_fft_size, waterfall_segments
 from sslspec.io.recordings.formats import SUPPORTED, Format, format_of, why_not_a_recording
 from sslspec.io.recordings.listing import list_files
-from sslspec.io.recordings.options import ReadOptions
+from sslspec.io.recordings.options import NoRecordingError, ReadOptions
 from sslspec.io.recordings.spool import Spool
 from sslspec.io.text import file_errors
 
+READ_OPTIONS = tuple(field.name for field in dataclasses.fields(ReadOptions))
 _log = logging.getLogger(__name__)
 
 
@@ -62,22 +63,23 @@ def load_recording(
         timezone or next(iter(formats.values())).zone,
         fft_size if captures else None,
         files,
+        tuple(captures),
     )
 
 
 def _recordings_at(path: str | os.PathLike[str]) -> tuple[dict[Path, Format], tuple[Path, ...]]:
     """Each recording's format, and all the files that they consist of."""
     listed = list(dict.fromkeys(sigmf.described_by(file) for file in list_files(path)))
-    datasets = [sigmf.data_file(file, sigmf.read_metadata(file)) for file in listed if file.suffix == sigmf.META]
-    described = set(datasets)
-    found = {file: format_of(file) for file in listed if file not in described}
-    formats = {file: kind for file, kind in found.items() if kind}
-    if not formats:
-        raise (
-            why_not_a_recording(listed[0])
-            if len(listed) == 1
-            else InputError(f"{path} holds no recording; {SUPPORTED}")
-        )
-    if others := [file.name for file, kind in found.items() if not kind]:
-        _log.info("Passed over %d file(s) that are no recordings: %s", len(others), ", ".join(others[:5]))
-    return formats, (*formats, *datasets)
+    exports = [file for file in listed if sigmf.is_export(file)]
+    # An export beside the file that it points at would have its samples count twice.
+    for files in [file for file in listed if file not in exports], exports:
+        datasets = [sigmf.data_file(file, sigmf.read_metadata(file)) for file in files if file.suffix == sigmf.META]
+        described = set(datasets)
+        found = {file: format_of(file) for file in files if file not in described}
+        if formats := {file: kind for file, kind in found.items() if kind}:
+            if others := [file.name for file in found if file not in formats]:
+                _log.info("Passed over %d file(s) that are no recordings: %s", len(others), ", ".join(others[:5]))
+            return formats, (*formats, *datasets)
+    if len(listed) == 1:
+        raise why_not_a_recording(listed[0])
+    raise NoRecordingError(f"{path} holds no recording; {SUPPORTED}")

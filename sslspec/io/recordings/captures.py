@@ -63,6 +63,7 @@ class Capture:
     center_hz: float | None
     start_time: float | None = None  # UNIX seconds
     first_sample: int = 0  # within the source
+    file: Path | None = None  # in which the samples lie at `offset`; None if they have to be unpacked
 
     def read(self, start: int, stop: int) -> np.ndarray:
         size, component = self.encoding.sample_bytes, self.encoding.component

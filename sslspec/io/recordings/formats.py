@@ -9,7 +9,7 @@ from sslspec.errors import InputError
 from sslspec.io.recording import Segment
 from sslspec.io.recordings import logatec, matrix, raw_iq, sigmf, sweep_csv, sweep_lines, wav
 from sslspec.io.recordings.captures import Capture
-from sslspec.io.recordings.options import ReadOptions
+from sslspec.io.recordings.options import NoRecordingError, ReadOptions, holds_signals
 from sslspec.io.recordings.spool import Spool
 from sslspec.io.text import file_errors, read_head
 
@@ -50,18 +50,20 @@ def format_of(path: Path) -> Format | None:
     return None
 
 
-def why_not_a_recording(path: Path) -> InputError:
+def why_not_a_recording(path: Path) -> NoRecordingError:
     with file_errors(path):
         if not path.stat().st_size:
-            return InputError(f"{path} is empty")
+            return NoRecordingError(f"{path} is empty")
     if path.suffix.lower() in _SIGNAL_SUFFIXES:
-        return matrix.SignalsFileError(path)
+        return holds_signals(path)
     if path.suffix.lower() in (".iq", ".bin", ".raw", ".dat", ".data", ".complex"):
-        return InputError(f"{path} does not say how it is stored; if it is IQ, name it .cu8, .cs8, .cs16 or .cf32")
+        return NoRecordingError(
+            f"{path} does not say how it is stored; if it is IQ, name it .cu8, .cs8, .cs16 or .cf32"
+        )
     if read_head(path, 2) in (b"\xff\xfe", b"\xfe\xff"):
-        return InputError(f"{path} is UTF-16 text; save it again as UTF-8 (in Excel, 'CSV UTF-8')")
+        return NoRecordingError(f"{path} is UTF-16 text; save it again as UTF-8 (in Excel, 'CSV UTF-8')")
     if {".csv", ".txt"} & set(path.suffixes):
-        return InputError(
+        return NoRecordingError(
             f"{path} is no sweep: its rows must be {sweep_lines.LAYOUT} (for signals, use --config=classify)"
         )
-    return InputError(f"{path} is not a recording; {SUPPORTED}")
+    return NoRecordingError(f"{path} is not a recording; {SUPPORTED}")

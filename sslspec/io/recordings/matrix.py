@@ -8,21 +8,15 @@ from typing import Any
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io.clock import parse_stamps, time_zone
+from sslspec.io.clock import EARLIEST_DATE, parse_stamps, time_zone
 from sslspec.io.recording import Segment
-from sslspec.io.recordings.options import ReadOptions, check_size
+from sslspec.io.recordings.options import ReadOptions, check_size, holds_signals
 from sslspec.io.recordings.pauses import split_at_pauses
 from sslspec.io.recordings.spool import Spool
 from sslspec.io.text import file_errors
 
 LOGATEC_ZONE = "UTC+02:00"
 _LOGATEC_BINS, _LOGATEC_SPAN_HZ = 1024, 192e3
-_EARLIEST_DATE = 1e8  # 1973: smaller timestamps count from the start of the recording
-
-
-class SignalsFileError(InputError):
-    def __init__(self, path: Path) -> None:
-        super().__init__(f"{path} holds a set of signals, not a recording; it is for --config=classify or sgssc")
 
 
 def read_hdf5(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
@@ -30,7 +24,7 @@ def read_hdf5(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
 
     with h5py.File(path, "r", locking=False) as file:
         if "X" in file and "rss" not in file:
-            raise SignalsFileError(path)
+            raise holds_signals(path)
         if not isinstance(file.get("rss"), h5py.Dataset):
             raise InputError(
                 f"{path} has no dataset 'rss' of (rows, bins) in dB; it holds {', '.join(file) or 'nothing'}"
@@ -46,7 +40,7 @@ def read_hdf5(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
             return as_power(file["rss"][start:stop])
 
     whole = matrix_segment(path, rows, bins, read, options, logatec=True)
-    return [whole] if times is None else split_at_pauses(whole, times, dated=bool(times[0] > _EARLIEST_DATE))
+    return [whole] if times is None else split_at_pauses(whole, times, dated=bool(times[0] > EARLIEST_DATE))
 
 
 def read_npy(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
@@ -55,7 +49,7 @@ def read_npy(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
     except ValueError:
         raise InputError(f"{path} is cut off, or is not an array of numbers saved by NumPy") from None
     if array.ndim == 3 or (array.ndim == 2 and array.dtype.kind == "c"):
-        raise SignalsFileError(path)
+        raise holds_signals(path)
 
     def read(start: int, stop: int) -> np.ndarray:
         with file_errors(path):  # mapped anew each time, so that pages already read do not stay resident
@@ -104,6 +98,6 @@ def _seconds(path: Path, stamps: np.ndarray, options: ReadOptions) -> np.ndarray
         raise InputError(f"{path}: in 'timestamp', {error}") from None
     if not np.isfinite(seconds).all():
         raise InputError(f"{path}: 'timestamp' has a value that is not finite")
-    while np.abs(seconds).max() > 1000 * _EARLIEST_DATE:  # milliseconds, microseconds or nanoseconds
+    while np.abs(seconds).max() > 1000 * EARLIEST_DATE:  # milliseconds, microseconds or nanoseconds
         seconds /= 1000
     return seconds

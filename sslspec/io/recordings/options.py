@@ -32,6 +32,18 @@ class ReadOptions:
         time_zone(self.timezone)
 
 
+class NoRecordingError(InputError):
+    """A file is in no format of recordings, as opposed to being a broken one."""
+
+    looks_like_signals = False
+
+
+def holds_signals(path: Path) -> NoRecordingError:
+    error = NoRecordingError(f"{path} holds a set of signals, not a recording; it is for --config=classify or sgssc")
+    error.looks_like_signals = True
+    return error
+
+
 def check_size(path: Path, rows: int, bins: int) -> None:
     if bins > MAX_BINS:
         raise InputError(f"{path} has more than {MAX_BINS:,} bins a row, which is the limit; record with wider bins")

@@ -41,7 +41,7 @@ def component_of(path: Path) -> np.dtype | None:
 
 
 def from_name(path: Path, options: ReadOptions) -> Named:
-    """What the options say, or else the name: GQRX's, or rtl_433's with `433.92M` or `433920kHz` and `250k` or `2Msps`."""
+    """What the options say, or else the name: GQRX's, or parts like `433.92M`, `433920kHz`, `250k` and `2Msps`."""
     found: dict[str, float] = {}
     if gqrx := _GQRX.search(path.name):
         date, hour, minute, second, center, rate = gqrx.groups()
@@ -64,4 +64,8 @@ def from_name(path: Path, options: ReadOptions) -> Named:
 def read_raw_iq(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:
     encoding, named = Encoding(np.dtype(component_of(path))), from_name(path, options)
     count = whole_samples(path, path.stat().st_size, encoding)
-    return [Capture(str(path), values_of(path), encoding, 0, count, named.rate_hz, named.center_hz, named.start_time)]
+    return [
+        Capture(
+            str(path), values_of(path), encoding, 0, count, named.rate_hz, named.center_hz, named.start_time, file=path
+        )
+    ]

@@ -19,13 +19,14 @@ import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.clock import parse_stamps, time_zone
-from sslspec.io.recordings.captures import Capture, Encoding, ReadValues, values_of, whole_samples
+from sslspec.io.recordings.captures import Capture, Encoding, values_of, whole_samples
 from sslspec.io.recordings.options import ReadOptions
 from sslspec.io.recordings.spool import Spool
-from sslspec.io.text import file_errors, max_unpacked_bytes, too_compressed
+from sslspec.io.text import file_errors, max_unpacked_bytes, read_head, too_compressed
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.bz2")
+EXPORTED_BY = "sslspec export"
 MAX_METADATA_BYTES = 256 << 20
 _DATATYPE = re.compile(r"([cr])(f(?:16|32|64)|[iu](?:8|16|32|64))(?:_([lb])e)?")
 _DATA_SUFFIXES = (DATA, ".iq", ".bin", ".dat", ".data", ".raw", ".cu8", ".cs8", ".cs16", ".cf32", ".cfile", ".wav")
@@ -50,7 +51,14 @@ def is_sigmf(path: Path) -> bool:
 def described_by(path: Path) -> Path:
     """The metadata that lies beside a data file, or else the path itself."""
     meta = path.with_suffix(META)
-    return meta if path.suffix.lower() in _DATA_SUFFIXES and meta.is_file() else path
+    if path.suffix.lower() not in _DATA_SUFFIXES or not meta.is_file():
+        return path
+    return meta if path.suffix.lower() in (DATA, ".dat") or not is_export(meta) else path
+
+
+def is_export(path: Path) -> bool:
+    """Whether sslspec wrote this metadata, for samples that are a recording without it."""
+    return path.suffix.lower() == META and f'"{EXPORTED_BY}"'.encode() in read_head(path, 1024)
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
@@ -106,7 +114,8 @@ def read_sigmf(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:
     metadata = read_metadata(path)
     top, entries = metadata["global"], metadata["captures"] or [{}]
     encoding = _encoding(path, top)
-    read_values, base, size = _dataset(path, metadata, spool)
+    file, base, size = _dataset(path, metadata, spool)
+    read_values = values_of(file) if file else spool.read
     starts = _starts(path, metadata, "captures") or [0]
     headers = np.cumsum([_count(path, entry, "header_bytes") for entry in entries]).tolist()
     total = whole_samples(path, size - headers[-1] - _count(path, top, "trailing_bytes"), encoding)
@@ -122,7 +131,7 @@ def read_sigmf(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:
     for entry, header, start, stop in zip(entries, headers, starts, [*starts[1:], total], strict=True):
         center_hz = _number(path, entry, "frequency") if options.center_hz is None else options.center_hz
         offset, time = base + header + start * encoding.sample_bytes, _start_time(path, entry, options)
-        capture = Capture(str(path), read_values, encoding, offset, stop - start, rate_hz, center_hz, time, start)
+        capture = Capture(str(path), read_values, encoding, offset, stop - start, rate_hz, center_hz, time, start, file)
         _extend(captures, capture)
     return captures
 
@@ -190,19 +199,19 @@ def _count(path: Path, entry: dict[str, Any], key: str) -> int:
     return entry[f"core:{key}"] if isinstance(entry.get(f"core:{key}"), int) else int(value)
 
 
-def _dataset(path: Path, metadata: dict[str, Any], spool: Spool) -> tuple[ReadValues, int, int]:
-    """A reader of the samples' bytes, with their offset and size."""
+def _dataset(path: Path, metadata: dict[str, Any], spool: Spool) -> tuple[Path | None, int, int]:
+    """The file with the samples, or None for the spool, and their offset and size in bytes."""
     if path.suffix.lower() == META:
         data = data_file(path, metadata)
-        return values_of(data), 0, data.stat().st_size
+        return data, 0, data.stat().st_size
     with _open_archive(path) as archive:
         member = _member(path, archive, str(metadata["global"].get("core:dataset") or DATA))
         if isinstance(archive.fileobj, io.BufferedReader):
-            return values_of(path), member.offset_data, member.size
+            return path, member.offset_data, member.size
         offset, packed = spool.size, archive.extractfile(member)
         while block := packed.read(1 << 22):
             spool.append(block)
-        return spool.read, offset, member.size
+        return None, offset, member.size
 
 
 @contextlib.contextmanager

@@ -57,8 +57,18 @@ def read_wav(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:
     encoding, named = Encoding(np.dtype(_COMPONENTS[kind, bits])), from_name(path, options)
     count = whole_samples(path, size // 3 * 4 if bits == 24 else size, encoding)
     rate_hz = options.sample_rate_hz or float(rate_hz) or None
+    file_as_is = None if bits == 24 else path
     return [
-        Capture(str(path), widened if bits == 24 else read_values, encoding, offset, count, rate_hz, named.center_hz)
+        Capture(
+            str(path),
+            widened if bits == 24 else read_values,
+            encoding,
+            offset,
+            count,
+            rate_hz,
+            named.center_hz,
+            file=file_as_is,
+        )
     ]
 
 
