@@ -191,7 +191,7 @@ def _owners(table: Table, recording: Recording, *, by_date: bool) -> dict[str, n
     parts = {source: PureWindowsPath(source).parts[::-1] for source in [*sources, *written.tolist()]}
     meant = []
     for text in written.tolist():
-        shared = [len(os.path.commonprefix([parts[text], parts[source]])) for source in sources]
+        shared = [len(os.path.commonprefix([parts[text], parts[source]])) for source in sources]  # noqa: RUF071
         if shared.count(max(shared)) > 1 and max(shared):
             raise InputError(f"{table.path}: several files are called {text}; give the folder too")
         meant.append(np.argmax(shared) if max(shared) else -1)

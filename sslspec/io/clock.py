@@ -3,8 +3,10 @@
 import datetime as dt
 import functools
 import re
+import sys
 import zoneinfo
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from dateutil import parser
@@ -36,7 +38,9 @@ def time_zone(name: str) -> dt.tzinfo:
 
 def from_wall_clock(wall: np.ndarray, zone: dt.tzinfo, *, in_order: bool = True) -> np.ndarray:
     """UNIX seconds from wall seconds (n,). If they are `in_order`, the hour that autumn repeats is told apart."""
-    repeated = in_order & (wall < np.maximum.accumulate(wall) - 1)
+    before = np.concatenate([wall[:1], wall[:-1]])
+    set_back_from = np.maximum.accumulate(np.where(wall < before - 60, before, -np.inf))
+    repeated = in_order & (wall < set_back_from + 3600)
     steps, step = np.unique(2 * (wall // _ZONE_STEP).astype(np.int64) + repeated, return_inverse=True)
     clocks = [(_EPOCH + dt.timedelta(seconds=s // 2 * _ZONE_STEP)).replace(fold=s % 2) for s in steps.tolist()]
     return wall - np.array([(zone.utcoffset(clock) or dt.timedelta()).total_seconds() for clock in clocks])[step]
@@ -91,22 +95,21 @@ def midnights(dates: Sequence[str]) -> np.ndarray:
     if len(whole) != 1:
         raise ValueError(f"the date {distinct[0].strip()!r} may have the day or the month first; save it as YYYY-MM-DD")
     day_of = dict(zip(distinct, whole[0] * _DAY, strict=True))
-    return np.array([day_of[date] for date in dates])
+    return np.fromiter(map(day_of.__getitem__, dates), float)
 
 
-def parse_stamps(stamps: Sequence[str], zone: dt.tzinfo, *, in_order: bool = True) -> np.ndarray:
+def parse_stamps(stamps: Iterable[str], zone: dt.tzinfo, *, in_order: bool = True) -> np.ndarray:
     """UNIX seconds from dates with times. Those that state no offset are in `zone`. Raises ValueError."""
-    if not stamps:
-        return np.zeros(0)
-    dates, seconds, offsets = [], np.empty(len(stamps)), np.full(len(stamps), np.nan)
-    for index, stamp in enumerate(stamps):
-        match = _STAMP.fullmatch(stamp.strip())
+    dates, seconds, offsets = [], array("d"), array("d")
+    for stamp in stamps:
+        match = _STAMP.fullmatch(stamp.strip()[:100])
         if not match:
             raise ValueError(f"{stamp[:40]!r} is not a time such as 2024-01-31T20:15:40")
-        dates.append(match[1])
-        seconds[index] = seconds_of_day(match[2])
-        if match[3]:
-            offsets[index] = (time_zone(match[3]).utcoffset(None) or dt.timedelta()).total_seconds()
+        dates.append(sys.intern(match[1]))
+        seconds.append(seconds_of_day(match[2]))
+        offsets.append((time_zone(match[3]).utcoffset(None) or dt.timedelta()).total_seconds() if match[3] else np.nan)
+    if not dates:
+        return np.zeros(0)
     wall = midnights(dates) + seconds
     return np.where(np.isnan(offsets), from_wall_clock(wall, zone, in_order=in_order), wall - offsets)
 

@@ -27,7 +27,7 @@ def file_errors(path: Path) -> Iterator[None]:
         yield
     except EOFError:
         raise InputError(f"{path} is cut off; copy it again, or unpack the part that is left") from None
-    except (OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
@@ -89,6 +89,4 @@ def _members(path: Path) -> Generator[IO[bytes]]:
             for member in sorted(archive.infolist(), key=lambda member: member.filename):
                 if member.is_dir() or Path(member.filename).name.lower().startswith((".", "readme", "licen")):
                     continue
-                if member.flag_bits & 1:
-                    raise InputError(f"{path} is encrypted; unpack it first")
                 yield archive.open(member)

@@ -8,7 +8,7 @@ from typing import Any
 
 from sslspec.errors import InputError
 from sslspec.io.fingerprint import fingerprint
-from sslspec.io.recording import Recording
+from sslspec.io.recording import Recording, Segment
 from sslspec.io.recordings import sigmf
 from sslspec.io.recordings.captures import Capture, default_fft_size, waterfall_segments
 from sslspec.io.recordings.formats import SUPPORTED, Format, format_of, why_not_a_recording
@@ -41,45 +41,54 @@ def load_recording(
         timezone: Of times that state none, such as `Europe/Ljubljana` or `UTC+2`.
     """
     options = ReadOptions(fft_size, average, sample_rate_hz, center_hz, timezone)
-    formats, files = _recordings_at(path)
-    spool = Spool()
-    contents: list[list[Any]] = []
-    for file, kind in formats.items():
-        with file_errors(file):
-            if not file.stat().st_size:
-                raise InputError(f"{file} is empty")
-            contents.append(kind.read(file, options, spool))
-
-    captures = [part for parts in contents for part in parts if isinstance(part, Capture)]
-    if captures:
-        fft_size = fft_size or default_fft_size(captures, average)
-        contents = [waterfall_segments(c, fft_size, options) if isinstance(c[0], Capture) else c for c in contents]
-    segments = tuple(segment for parts in contents for segment in parts)
-    settings = dataclasses.asdict(options), [file.name for file in files]
-    return Recording(
-        segments,
-        ", ".join(dict.fromkeys(kind.name for kind in formats.values())),
-        lambda: fingerprint(settings, files),
-        timezone or next(iter(formats.values())).zone,
-        fft_size if captures else None,
-        files,
-        tuple(captures),
-    )
-
-
-def _recordings_at(path: str | os.PathLike[str]) -> tuple[dict[Path, Format], tuple[Path, ...]]:
-    """Each recording's format, and all the files that they consist of."""
     listed = list(dict.fromkeys(sigmf.described_by(file) for file in list_files(path)))
     exports = [file for file in listed if sigmf.is_export(file)]
     # An export beside the file that it points at would have its samples count twice.
-    for files in [file for file in listed if file not in exports], exports:
-        datasets = [sigmf.data_file(file, sigmf.read_metadata(file)) for file in files if file.suffix == sigmf.META]
-        described = set(datasets)
-        found = {file: format_of(file) for file in files if file not in described}
-        if formats := {file: kind for file, kind in found.items() if kind}:
-            if others := [file.name for file in found if file not in formats]:
-                _log.info("Passed over %d file(s) that are no recordings: %s", len(others), ", ".join(others[:5]))
-            return formats, (*formats, *datasets)
-    if len(listed) == 1:
-        raise why_not_a_recording(listed[0])
-    raise NoRecordingError(f"{path} holds no recording; {SUPPORTED}")
+    opened = _open([file for file in listed if file not in exports], options, alone=len(listed) == 1)
+    opened = opened or _open(exports, options, alone=False)
+    if not opened:
+        raise NoRecordingError(f"{path} holds no recording; {SUPPORTED}")
+    formats, contents = zip(*opened.values(), strict=True)
+
+    captures = tuple(part for parts in contents for part in parts if isinstance(part, Capture))
+    fft_size = (fft_size or default_fft_size(captures, average)) if captures else None
+    segments: list[Segment] = []
+    for parts in contents:
+        segments += (
+            waterfall_segments(parts, fft_size, average) if fft_size and isinstance(parts[0], Capture) else parts
+        )
+    files = tuple(dict.fromkeys([*opened, *(capture.file for capture in captures if capture.file)]))
+    settings = dataclasses.asdict(options), [file.name for file in files]
+    return Recording(
+        tuple(segments),
+        ", ".join(dict.fromkeys(kind.name for kind in formats)),
+        lambda: fingerprint(settings, files),
+        timezone or formats[0].zone,
+        fft_size,
+        files,
+        captures,
+    )
+
+
+def _open(files: list[Path], options: ReadOptions, *, alone: bool) -> dict[Path, tuple[Format, list[Any]]]:
+    """Each recording's format, and its segments or captures."""
+    datasets = {sigmf.data_file(file, sigmf.read_metadata(file)) for file in files if file.suffix == sigmf.META}
+    opened: dict[Path, tuple[Format, list[Any]]] = {}
+    others, spool = [], Spool()
+    for file in files:
+        if file in datasets:
+            continue
+        try:
+            with file_errors(file):
+                if (kind := format_of(file)) is None:
+                    raise why_not_a_recording(file)
+                if not file.stat().st_size:
+                    raise InputError(f"{file} is empty")
+                opened[file] = kind, kind.read(file, options, spool)
+        except NoRecordingError:
+            if alone:
+                raise
+            others.append(file.name)
+    if opened and others:
+        _log.info("Passed over %d file(s) that are no recordings: %s", len(others), ", ".join(others[:5]))
+    return opened

@@ -11,7 +11,6 @@ import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.recording import Samples, Segment
-from sslspec.io.recordings.options import ReadOptions
 from sslspec.io.text import file_errors
 from sslspec.io.tiles import TILE
 
@@ -103,9 +102,9 @@ def default_fft_size(captures: Sequence[Capture], average: int) -> int:
     return size if captures[0].encoding.is_complex else max(size, 2 * TILE)
 
 
-def waterfall_segments(captures: Sequence[Capture], fft_size: int, options: ReadOptions) -> list[Segment]:
+def waterfall_segments(captures: Sequence[Capture], fft_size: int, average: int) -> list[Segment]:
     """One source's captures as segments. Samples after a capture's last whole row belong to no row."""
-    per_row = fft_size * options.average
+    per_row = fft_size * average
     usable = [capture for capture in captures if capture.count >= per_row]
     if not usable:
         longest = max(capture.count for capture in captures)
@@ -113,9 +112,7 @@ def waterfall_segments(captures: Sequence[Capture], fft_size: int, options: Read
     if len(usable) < len(captures):
         _log.warning("%s: %d captures shorter than a row are left out", usable[0].source, len(captures) - len(usable))
     first_rows = np.cumsum([0] + [capture.count // per_row for capture in usable]).tolist()
-    return [
-        _segment(capture, first, fft_size, options.average) for capture, first in zip(usable, first_rows, strict=False)
-    ]
+    return [_segment(capture, first, fft_size, average) for capture, first in zip(usable, first_rows, strict=False)]
 
 
 def _segment(capture: Capture, first_row: int, fft_size: int, average: int) -> Segment:

@@ -16,7 +16,7 @@ from sslspec.io.text import file_errors, read_head
 SUPPORTED = (
     "sslspec reads sweep CSV, raw IQ (.cu8, .cs8, .cs16, .cf32), WAV, SigMF, LOG-a-TEC JSON Lines, HDF5 and .npy"
 )
-_SIGNAL_SUFFIXES = (".npz", ".pkl", ".ts", ".tsv")
+_SIGNAL_SUFFIXES = (".npz", ".pkl", ".ts")
 _DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d, \d")
 
 
@@ -45,7 +45,7 @@ def format_of(path: Path) -> Format | None:
     head = read_head(path).decode("utf-8-sig", errors="replace")
     if logatec.is_logatec(head):
         return Format("LOG-a-TEC JSON Lines", logatec.read_logatec, matrix.LOGATEC_ZONE)
-    if sweep_lines.is_sweep(head) or _DATE_AND_TIME.match(head) or (not head and ".csv" in path.suffixes):
+    if sweep_lines.is_sweep(head) or _DATE_AND_TIME.match(head):
         return Format("sweep CSV", sweep_csv.read_sweep_csv)
     return None
 
@@ -54,6 +54,8 @@ def why_not_a_recording(path: Path) -> NoRecordingError:
     with file_errors(path):
         if not path.stat().st_size:
             return NoRecordingError(f"{path} is empty")
+    if (meta := path.with_suffix(sigmf.META)).is_file():
+        return NoRecordingError(f"{path} does not say how it is stored; give {meta}")
     if path.suffix.lower() in _SIGNAL_SUFFIXES:
         return holds_signals(path)
     if path.suffix.lower() in (".iq", ".bin", ".raw", ".dat", ".data", ".complex"):
@@ -62,7 +64,7 @@ def why_not_a_recording(path: Path) -> NoRecordingError:
         )
     if read_head(path, 2) in (b"\xff\xfe", b"\xfe\xff"):
         return NoRecordingError(f"{path} is UTF-16 text; save it again as UTF-8 (in Excel, 'CSV UTF-8')")
-    if {".csv", ".txt"} & set(path.suffixes):
+    if {".csv", ".tsv", ".txt"} & set(path.suffixes):
         return NoRecordingError(
             f"{path} is no sweep: its rows must be {sweep_lines.LAYOUT} (for signals, use --config=classify)"
         )

@@ -2,55 +2,87 @@
 
 import json
 import logging
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.clock import parse_stamps, time_zone
+from sslspec.io.numbers import parse_fields
 from sslspec.io.recording import Segment
 from sslspec.io.recordings.matrix import LOGATEC_ZONE, as_power, matrix_segment
 from sslspec.io.recordings.options import ReadOptions, check_size
 from sslspec.io.recordings.pauses import split_at_pauses
 from sslspec.io.recordings.spool import Spool
-from sslspec.io.text import read_lines
+from sslspec.io.text import read_blocks
+
+_MEASUREMENTS = re.compile(rb'"measurements"\s*:\s*\[', re.IGNORECASE)
 
 _log = logging.getLogger(__name__)
 
 
 def is_logatec(head: str) -> bool:
-    return head.lstrip().startswith("{") and '"measurements"' in head.lower()
+    return bool(re.search(r'^\s*\{.*"measurements"\s*:', head, re.IGNORECASE | re.MULTILINE))
 
 
 def read_logatec(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
-    zone = time_zone(options.timezone or LOGATEC_ZONE)
-    offset, bins, stamps, broken = spool.size, 0, [], []
-    for number, line in enumerate(read_lines(path), 1):
-        if line.isspace():
-            continue
-        try:
-            row = {key.lower(): value for key, value in json.loads(line).items()}
-            stamp, power = str(row["time"]), as_power(np.array(row["measurements"], np.float64))
-            usable = power.ndim == 1 and 0 < len(power) == (bins or len(power))
-        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
-            usable = False
-        if not usable:
-            broken.append(number)
-            continue
-        bins = len(power)
-        check_size(path, len(stamps), bins)
-        spool.append(power)
-        stamps.append(stamp)
-    if len(broken) > len(stamps):
-        raise InputError(f"{path}, line {broken[0]}: not a row with a Time and as many Measurements as the others")
-    if broken:
-        _log.warning("%s: %d cut or damaged line(s) left out, the first at line %d", path, len(broken), broken[0])
+    offset, rows = spool.size, _Rows(path, spool)
     try:
-        times = parse_stamps(stamps, zone)
+        times = parse_stamps(rows, time_zone(options.timezone or LOGATEC_ZONE))
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"{path}: in Time, {error}") from None
+    if rows.damaged > len(times):
+        raise InputError(
+            f"{path}, line {rows.first_damaged}: not a row with a Time and as many Measurements as the first"
+        )
+    if rows.damaged:
+        _log.warning("%s: %d cut or damaged line(s) left out, from line %d", path, rows.damaged, rows.first_damaged)
+    bins = rows.bins
 
     def read(start: int, stop: int) -> np.ndarray:
         return spool.read(offset + 4 * start * bins, np.float32, (stop - start) * bins).reshape(-1, bins)
 
     return split_at_pauses(matrix_segment(path, len(times), bins, read, options, logatec=True), times)
+
+
+class _Rows:
+    """Iterating gives each row's time as text, and puts its values in the spool."""
+
+    def __init__(self, path: Path, spool: Spool) -> None:
+        self._path, self._spool = path, spool
+        self.bins = self.damaged = self.first_damaged = 0
+
+    def __iter__(self) -> Iterator[str]:
+        number = 0
+        for block in read_blocks(self._path):
+            kept = []
+            for line in block.splitlines():
+                number += 1
+                stamp, values = _split(line)
+                bins = values.count(b",")
+                self.bins = self.bins or bins
+                check_size(self._path, 0, bins)
+                if bins and bins == self.bins:
+                    kept.append(values)
+                    yield stamp
+                elif line.strip():
+                    self.damaged += 1
+                    self.first_damaged = self.first_damaged or number
+            self._spool.append(as_power(parse_fields(b"".join(kept).translate(None, b' \t"'))))
+
+
+def _split(line: bytes) -> tuple[str, bytes]:
+    """A line's time, and its values with a comma after each, which parse far quicker apart from the JSON."""
+    opening = _MEASUREMENTS.search(line)
+    end = line.find(b"]", opening.end()) if opening else -1
+    if not opening or end <= opening.end():
+        return "", b""
+    try:
+        row = {key.lower(): value for key, value in json.loads(line[: opening.end()] + line[end:]).items()}
+        return str(row["time"]), line[opening.end() : end] + b","
+    except (ValueError, KeyError, AttributeError, RecursionError):
+        return "", b""

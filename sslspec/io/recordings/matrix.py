@@ -10,7 +10,7 @@ import numpy as np
 from sslspec.errors import InputError
 from sslspec.io.clock import EARLIEST_DATE, parse_stamps, time_zone
 from sslspec.io.recording import Segment
-from sslspec.io.recordings.options import ReadOptions, check_size, holds_signals
+from sslspec.io.recordings.options import NoRecordingError, ReadOptions, check_size, holds_signals
 from sslspec.io.recordings.pauses import split_at_pauses
 from sslspec.io.recordings.spool import Spool
 from sslspec.io.text import file_errors
@@ -22,7 +22,7 @@ _LOGATEC_BINS, _LOGATEC_SPAN_HZ = 1024, 192e3
 def read_hdf5(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
     import h5py
 
-    with h5py.File(path, "r", locking=False) as file:
+    with h5py.File(path) as file:
         if "X" in file and "rss" not in file:
             raise holds_signals(path)
         if not isinstance(file.get("rss"), h5py.Dataset):
@@ -36,7 +36,7 @@ def read_hdf5(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
         times = None if stamps is None else _seconds(path, np.ravel(stamps[()]), options)
 
     def read(start: int, stop: int) -> np.ndarray:
-        with file_errors(path), h5py.File(path, "r", locking=False) as file:
+        with file_errors(path), h5py.File(path) as file:
             return as_power(file["rss"][start:stop])
 
     whole = matrix_segment(path, rows, bins, read, options, logatec=True)
@@ -46,7 +46,7 @@ def read_hdf5(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
 def read_npy(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
     try:
         array = np.load(path, mmap_mode="r")
-    except ValueError:
+    except (ValueError, EOFError):
         raise InputError(f"{path} is cut off, or is not an array of numbers saved by NumPy") from None
     if array.ndim == 3 or (array.ndim == 2 and array.dtype.kind == "c"):
         raise holds_signals(path)
@@ -83,7 +83,7 @@ def matrix_segment(
 
 def _shape(path: Path, array: Any) -> tuple[int, int]:
     if array.ndim != 2 or not array.size or array.dtype.kind not in "iuf":
-        raise InputError(f"{path} holds {array.dtype} of shape {array.shape}; a waterfall is (rows, bins) in dB")
+        raise NoRecordingError(f"{path} holds {array.dtype} of shape {array.shape}; a waterfall is (rows, bins) in dB")
     check_size(path, *array.shape)
     return array.shape
 
@@ -91,7 +91,7 @@ def _shape(path: Path, array: Any) -> tuple[int, int]:
 def _seconds(path: Path, stamps: np.ndarray, options: ReadOptions) -> np.ndarray:
     try:
         if stamps.dtype.kind in "OS":
-            texts = [stamp.decode() for stamp in stamps.astype(bytes)]
+            texts = (stamp.decode() for stamp in stamps)
             return parse_stamps(texts, time_zone(options.timezone or LOGATEC_ZONE))
         seconds = stamps.astype(np.float64)
     except (ValueError, TypeError) as error:

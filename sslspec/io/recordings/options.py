@@ -21,9 +21,10 @@ class ReadOptions:
     timezone: str
 
     def __post_init__(self) -> None:
+        most = _MAX_SAMPLES_PER_ROW // (self.fft_size or 4096)
         if self.fft_size is not None and not 2 <= self.fft_size <= MAX_BINS:
             raise InputError(f"fft_size must be from 2 to {MAX_BINS:,}, not {self.fft_size}")
-        if not 1 <= self.average <= (most := _MAX_SAMPLES_PER_ROW // (self.fft_size or 4096)):
+        if not 1 <= self.average <= most:
             raise InputError(f"average must be from 1 to {most:,}, not {self.average}")
         if self.sample_rate_hz is not None and not 0 < self.sample_rate_hz < math.inf:
             raise InputError(f"sample_rate_hz must be above 0, not {self.sample_rate_hz}")

@@ -29,9 +29,9 @@ _PREFIXES = {"": "e0", "k": "e3", "m": "e6", "g": "e9"}
 
 @dataclasses.dataclass(frozen=True)
 class Named:
-    rate_hz: float | None = None
-    center_hz: float | None = None
-    start_time: float | None = None
+    rate_hz: float | None
+    center_hz: float | None
+    start_time: float | None
 
 
 def component_of(path: Path) -> np.dtype | None:
@@ -42,23 +42,22 @@ def component_of(path: Path) -> np.dtype | None:
 
 def from_name(path: Path, options: ReadOptions) -> Named:
     """What the options say, or else the name: GQRX's, or parts like `433.92M`, `433920kHz`, `250k` and `2Msps`."""
-    found: dict[str, float] = {}
+    rates, centres, start_time = [], [], None
     if gqrx := _GQRX.search(path.name):
-        date, hour, minute, second, center, rate = gqrx.groups()
+        date, hour, minute, second, centre, rate = gqrx.groups()
+        rates, centres = [float(rate)], [float(centre)]
         try:  # GQRX names its files in UTC
-            start = parse_stamps([f"{date} {hour}:{minute}:{second}"], time_zone(options.timezone))[0]
+            start_time = float(parse_stamps([f"{date} {hour}:{minute}:{second}"], time_zone(""))[0])
         except ValueError as error:
             raise InputError(f"{path}: in its name, {error}") from None
-        found = {"rate_hz": float(rate), "center_hz": float(center), "start_time": float(start)}
-    for number, prefix, unit in _QUANTITY.findall(path.stem.lower()):
-        if prefix or unit:
-            key = "rate_hz" if unit == "sps" or (prefix, unit) == ("k", "") else "center_hz"
-            found.setdefault(key, float(number + _PREFIXES[prefix]))
-    return Named(
-        options.sample_rate_hz or found.get("rate_hz") or None,
-        found.get("center_hz") if options.center_hz is None else options.center_hz,
-        found.get("start_time"),
-    )
+    for number, prefix, unit in () if gqrx else _QUANTITY.findall(path.stem):
+        value = float(number + _PREFIXES[prefix.lower()])
+        if unit.lower() == "sps" or (prefix.lower(), unit) == ("k", ""):
+            rates.append(value)
+        elif unit or prefix == "M" or (prefix and "." in number):  # 10m is a distance, and 5G a network
+            centres.append(value)
+    center_hz = max(centres, default=None) if options.center_hz is None else options.center_hz
+    return Named(options.sample_rate_hz or max(rates, default=None) or None, center_hz, start_time)
 
 
 def read_raw_iq(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:

@@ -30,8 +30,10 @@ def read_sweep_csv(path: Path, options: ReadOptions, spool: Spool) -> list[Segme
     try:
         for lines in parse_lines(path):
             sweeps.add(lines)
-        if not sweeps.values or sweeps.damaged > sweeps.lines:
+        if not sweeps.lines or sweeps.damaged > sweeps.lines:
             raise ValueError(sweeps.hops.mismatch or f"it has too few whole lines of {LAYOUT}")
+        if not sweeps.values:
+            raise ValueError("no power value in it is a number")
         times = from_wall_clock(midnights(sweeps.dates) + sweeps.seconds, time_zone(options.timezone))
     except InputError:
         raise

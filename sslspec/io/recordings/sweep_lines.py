@@ -10,14 +10,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sslspec.errors import InputError
-from sslspec.io.numbers import decimal_mark, is_number, parse_number
+from sslspec.io.numbers import decimal_mark, is_number, parse_fields, parse_number
 from sslspec.io.tables import separator_of, split_rows
 from sslspec.io.text import read_blocks, read_head, read_lines
 
 LAYOUT = "date, time, Hz low, Hz high, Hz step, samples, dB, dB, ..."
 LOW, HIGH, STEP, FIRST_VALUE = 2, 3, 4, 6
 _LINE_END = 1e300  # stands for the end of a line among the numbers
-_AS_WRITTEN = re.compile(r"^\d{4}-\d\d-\d\d, ?[\d:.]+(, ?\d+(\.\d+)?(e\+?\d+)?){4}, ?[-+\w.,#() ]+\r?$", re.MULTILINE)
+_AS_WRITTEN = re.compile(r"^\d{4}-\d\d-\d\d, ?[\d:.]+(, ?\d+(\.\d+)?(e\+?\d+)?){4}(, ?[-+\w.#()]*)+\r?$", re.MULTILINE)
 _SAMPLE_LINES = 60
 _CELLS_PER_BLOCK = 1 << 19
 
@@ -68,25 +68,12 @@ def is_sweep(head: str) -> bool:
 
 
 def parse_lines(path: Path) -> Iterator[Lines]:
-    import polars as pl
-
     head = read_head(path).decode("utf-8-sig", errors="replace")
     for text in read_blocks(path) if _AS_WRITTEN.search(head) else _respelled(path, _sample(head)):
         unfinished = not text.endswith(b"\n")
         text = text + b"\n" if unfinished else text
         text = text.replace(b"\r", b"") if b"\r" in text else text
-        # Read as one column, in which a comma ends a row. That is equally quick for lines of 5 and of 65,536 values.
-        column = pl.read_csv(
-            b"0," + text.replace(b"\n", b",%g," % _LINE_END),
-            has_header=False,
-            schema={"number": pl.Float64},
-            separator="\n",
-            eol_char=",",
-            quote_char=None,
-            ignore_errors=True,
-            encoding="utf8-lossy",
-        )
-        numbers = column.to_series().to_numpy()[1:]
+        numbers = parse_fields(text.replace(b"\n", b",%g," % _LINE_END))
         end = np.flatnonzero(numbers == _LINE_END)
         if len(end) != text.count(b"\n"):
             raise InputError(f"{path} holds the value {_LINE_END:g}, which is no power in dB")
