@@ -1,0 +1,92 @@
+"""How well features fall into clusters: the diagnostics of the clustering paper's Sections IV-B and IV-C.
+
+`points` has the shape (n, D) and `cluster` (n,). All but the explained variance and the Davies-Bouldin index take time
+and memory in n squared, so give them a sample. They use NumPy alone because `predict` reports them too, and importing
+scikit-learn takes longer than they do.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Silhouette(NamedTuple):
+    over_clusters: float  # the paper's: the mean of each cluster's mean
+    over_points: float  # scikit-learn's
+
+
+def distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Euclidean distances, (len(points), len(others))."""
+    centre = points.mean(0, dtype=np.float64)
+    a, b = points - centre, others - centre
+    squares = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T
+    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+
+
+def explained_variance(points: np.ndarray) -> np.ndarray:
+    """The share of the variance along each principal axis, largest first (Figure 4 shows its running sum)."""
+    centred = points - points.mean(0, dtype=np.float64)
+    gram = centred.T @ centred if len(centred) >= centred.shape[1] else centred @ centred.T
+    variance = np.maximum(np.linalg.eigvalsh(gram)[::-1], 0)
+    return variance / variance.sum() if variance.any() else variance
+
+
+def hopkins(points: np.ndarray, seed: int) -> float:
+    """The Hopkins score in the paper's convention: 0 for clustered points, 0.5 for uniform ones (Figure 6).
+
+    A tenth of the points, and as many drawn uniformly from their bounding box, look for their nearest neighbour.
+    """
+    rng = np.random.default_rng(seed)
+    probes = rng.permutation(len(points))[: max(1, len(points) // 10)]
+    uniform = rng.uniform(points.min(0), points.max(0), (len(probes), points.shape[1]))
+    from_points = distances(points[probes], points)
+    from_points[np.arange(len(probes)), probes] = np.inf
+    real, random = from_points.min(1).sum(), distances(uniform, points).min(1).sum()
+    return float(real / (real + random)) if np.ptp(points, axis=0).any() else np.nan
+
+
+def vat(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The VAT and iVAT matrices, each (n, n), in which clusters are dark squares on the diagonal (Figure 5).
+
+    Points stand in the order in which Prim's algorithm reaches them. iVAT replaces a distance by the longest step of
+    the path that keeps that step shortest.
+    """
+    apart, count = distances(points, points), len(points)
+    np.fill_diagonal(apart, 0)
+    order, minimax = [int(apart.max(1).argmax())], np.zeros((count, count))
+    reach, parent, waiting = np.full(count, np.inf), np.zeros(count, int), np.ones(count, bool)
+    for place in range(1, count):
+        waiting[order[-1]] = False
+        closer = apart[order[-1]] < reach
+        reach[closer], parent[closer] = apart[order[-1], closer], place - 1
+        order.append(point := int(np.where(waiting, reach, np.inf).argmin()))
+        minimax[place, :place] = minimax[:place, place] = np.maximum(minimax[parent[point], :place], reach[point])
+    return apart[np.ix_(order, order)], minimax
+
+
+def silhouette(points: np.ndarray, cluster: np.ndarray) -> Silhouette:
+    """From -1 to 1, higher is better (Figure 7a). NaN with fewer than two clusters."""
+    _, own, sizes = np.unique(cluster, return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
+        return Silhouette(np.nan, np.nan)
+    rows, apart = np.arange(len(points)), distances(points, points)
+    np.fill_diagonal(apart, 0)
+    totals = apart @ np.eye(len(sizes))[own]
+    within = totals[rows, own] / np.maximum(sizes[own] - 1, 1)
+    totals[rows, own] = np.inf
+    nearest = (totals / sizes).min(1)
+    larger = np.maximum(within, nearest)
+    scores = np.divide(nearest - within, larger, out=np.zeros(len(rows)), where=(sizes[own] > 1) & (larger > 0))
+    return Silhouette(float((np.bincount(own, scores) / sizes).mean()), float(scores.mean()))
+
+
+def davies_bouldin(points: np.ndarray, cluster: np.ndarray) -> float:
+    """From 0 up, lower is better (Figure 7b). NaN with fewer than two clusters."""
+    _, own, sizes = np.unique(cluster, return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
+        return np.nan
+    centres = np.eye(len(sizes))[own].T @ points / sizes[:, None]
+    scatter = np.bincount(own, np.linalg.norm(points - centres[own], axis=1)) / sizes
+    apart = distances(centres, centres)
+    np.fill_diagonal(apart, 0)
+    return float(((scatter[:, None] + scatter) / np.where(apart > 0, apart, np.inf)).max(1).mean())

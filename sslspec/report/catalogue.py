@@ -1,0 +1,39 @@
+"""All that one pass over a clustered recording finds."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from sslspec.activity.describe import ClusterDescription
+from sslspec.activity.measures import TileMeasures
+from sslspec.io.tiles import TileGrid
+from sslspec.report.overview import Waterfall
+from sslspec.report.panes import Pane
+
+
+class Sample(NamedTuple):
+    tiles: np.ndarray  # (n,) of the grid
+    values: np.ndarray  # (n, ...)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Catalogue:
+    """Arrays over clusters have k + 1 rows. The last is for unknown tiles, so that their cluster, -1, indexes it."""
+
+    grid: TileGrid
+    k: int
+    seed: int
+    cluster: np.ndarray  # (tiles,)
+    detected: np.ndarray  # bool (tiles,): whether the detector found a transmission
+    distance: np.ndarray  # (tiles,) from the cluster's centre
+    measures: TileMeasures
+    descriptions: list[ClusterDescription]
+    waterfall: Waterfall
+    panes: list[Pane]
+    airtime: list[np.ndarray]  # for each pane (k + 1, columns)
+    average_db: np.ndarray  # (k + 1, TILE, TILE)
+    image_mse: np.ndarray  # (k + 1,)
+    examples: Sample  # the most typical tiles of each cluster, in dB
+    uniform_features: Sample  # of tiles drawn at random
+    balanced_features: Sample  # of as many tiles from each cluster, so that rare ones show on the map

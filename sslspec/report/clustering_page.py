@@ -1,0 +1,103 @@
+"""The page of a clustering run. Names are applied in the browser, so one content serves before and after an edit."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sslspec.io.atomic import plain
+from sslspec.io.clock import utc_offsets
+from sslspec.io.names import UNKNOWN_NAME, Names
+from sslspec.io.tiles import TileGrid
+from sslspec.report.catalogue import Catalogue
+from sslspec.report.clustering_figures import sections
+from sslspec.report.embedding_map import embedding_map
+from sslspec.report.packing import pack, pack_image
+from sslspec.report.page import render_page
+from sslspec.report.panes import even_runs
+
+# Before base64 adds a third. With the tiles of weeks of spectrum, the page stays under 20 MB.
+_WATERFALL_BYTES = 7_000_000
+_EXAMPLES_BYTES = 1_500_000
+_AVERAGES_BYTES = 1_000_000
+
+
+def page_content(
+    catalogue: Catalogue, history: Sequence[Mapping[str, float]], metrics: Mapping[str, Any], title: str
+) -> dict[str, Any]:
+    """All that the page shows but the names, in JSON's own types."""
+    waterfall, examples, mapped = catalogue.waterfall, catalogue.examples, catalogue.balanced_features
+    data = {
+        **_axes(catalogue.grid),
+        "panes": [
+            {"low": pane.low, "high": pane.high, "unit": pane.unit, "segments": pane.segments}
+            | {"airtime": pack(airtime, "float32")}
+            for pane, airtime in zip(catalogue.panes, catalogue.airtime, strict=True)
+        ],
+        "waterfall": pack_image(waterfall.power_db, _WATERFALL_BYTES)
+        | {"rowStep": waterfall.row_step, "binStep": waterfall.bin_step},
+        "tiles": _tiles(catalogue),
+        "clusters": _clusters(catalogue),
+        "examples": pack_image(examples.values, _EXAMPLES_BYTES) | {"tiles": examples.tiles},
+        "map": {"tiles": mapped.tiles, "places": pack(embedding_map(mapped.values, catalogue.seed), "float32")},
+    }
+    return plain({"title": title, "sections": sections(catalogue, history, metrics), "data": data})
+
+
+def render(content: Mapping[str, Any], names: Names, occupancy_per_tile: bool) -> str:
+    naming = {"names": names.to_json(), "unknownName": UNKNOWN_NAME, "occupancyPerTile": occupancy_per_tile}
+    return render_page(content["title"], {}, content["sections"], "clustering.html", content["data"] | naming)
+
+
+def _axes(grid: TileGrid) -> dict[str, Any]:
+    recording, axes, segments = grid.recording, {}, []  # type: ignore[var-annotated]
+    for segment in recording.segments:
+        runs = even_runs(segment)
+        axis, _ = axes.setdefault(runs.tobytes(), (len(axes), runs))
+        clock = "rows" if segment.times is None else "date" if segment.dated else "seconds"
+        segments.append([segment.source, segment.first_row, segment.rows, segment.bins, axis, clock])
+
+    first = grid.bin_start == 0  # the first tile of each row of tiles
+    timed = np.isfinite(grid.time_start[first])
+    start = np.where(timed, grid.time_start[first], grid.row_start[first])
+    stop = np.where(timed, grid.time_stop[first], grid.row_stop[first])
+    dated = np.array([segment.dated for segment in recording.segments])[grid.segment[first]] & timed
+    on_the_clock = start.copy()
+    on_the_clock[dated] += utc_offsets(start[dated], recording.timezone)
+    return {
+        "segments": segments,
+        "axes": [pack(runs, "float64") for _, runs in axes.values()],
+        "timeStart": pack(on_the_clock, "float64"),
+        "timeSpan": pack(stop - start, "float32"),
+        "timezone": recording.timezone,
+    }
+
+
+def _tiles(catalogue: Catalogue) -> dict[str, Any]:
+    # A bit for every four bins is as fine as the charts over frequency are.
+    active_bins = np.unpackbits(catalogue.measures.active_bins, axis=1).view(np.uint32) > 0
+    return {
+        "cluster": pack(catalogue.cluster, "int16" if catalogue.k < 2**15 else "int32"),
+        "detected": pack(catalogue.detected, "uint8"),
+        "level": pack(np.nan_to_num(catalogue.measures.level_db).round().clip(0, 255), "uint8"),
+        "activeBins": pack(np.packbits(active_bins, axis=1, bitorder="little").view("<u4"), "uint32"),
+    }
+
+
+def _clusters(catalogue: Catalogue) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": description.cluster,
+            "tiles": description.tiles,
+            "facts": description.facts(),
+            "unit": description.frequency_unit,
+            "low": description.freq_low,
+            "high": description.freq_high,
+            "level": description.level_db,
+            "average": pack_image(
+                catalogue.average_db[description.cluster],
+                _AVERAGES_BYTES // len(catalogue.descriptions),
+            ),
+        }
+        for description in catalogue.descriptions
+    ]
