@@ -48,7 +48,8 @@ def find_pieces(grid: TileGrid, measures: TileMeasures, low: np.ndarray, high: n
     """
     strong_rows = measures.strong_rows.copy()
     # Rows that a wide signal does not have in the tiles beside this one are another emitter's.
-    for side, beyond in ((-1, low <= grid.bin_start - TILE), (1, high >= grid.bin_stop + TILE)):
+    pauses = np.bitwise_count(measures.active_rows).sum(axis=1) < grid.row_stop - grid.row_start
+    for side, beyond in ((-1, pauses & (low <= grid.bin_start - TILE)), (1, pauses & (high >= grid.bin_stop + TILE))):
         strong_rows[beyond] &= measures.active_rows[np.flatnonzero(beyond) + side]
     busy = np.flatnonzero(measures.occupied).astype(np.int32)
     busy = busy[np.lexsort((busy, grid.bin_start[busy], grid.segment[busy]))]

@@ -12,7 +12,6 @@ from sslspec.activity.description import ClusterDescription
 from sslspec.activity.measures import TileMeasures
 from sslspec.activity.timing import Bursts, measure_timing
 from sslspec.activity.units import format_duration
-from sslspec.io.clock import time_zone
 from sslspec.io.tiles import TileGrid
 
 _LEAST_ROWS = 3  # fewer cannot show whether a signal comes and goes
@@ -126,7 +125,7 @@ class _Survey:
         timed = dated or (self.time_unit == "s" and segments[0].times is not None)
         start, stop = (grid.time_start, grid.time_stop) if timed else (grid.row_start, grid.row_stop)
         first, last, length = start[busy].min(), stop[busy].max(), stop.max() - start.min()
-        zone = time_zone(grid.recording.timezone)
+        zone = grid.recording.zone
         if dated and last - first > 2 * _DAY and (hours := _busy_hours(start, busy, zone)):
             return hours
         if last - first >= 0.8 * length:

@@ -64,16 +64,19 @@ class ClusterDescription(Timing):
         if self.continuous:
             words.append("always on")
         elif self.burst_length is not None:
-            bursts = f"{self._time(self.burst_length)} burst{'s' if self.bursts > 1 else ''}"
+            bursts = f"{self._lasting(self.burst_length)} burst{'s' if self.bursts > 1 else ''}"
             if self.regular and self.period is not None:
                 bursts += f" every {self._time(self.period)}"
             elif self.train_length is not None:
-                bursts += f" in {self._time(self.train_length)} trains"
+                bursts += f" in {self._lasting(self.train_length)} trains"
             words.append(bursts)
         return ", ".join(words)
 
     def _time(self, value: float) -> str:
         return format_duration(value, self.time_unit)
+
+    def _lasting(self, value: float) -> str:
+        return self._time(value) if self.time_unit == "s" else f"{round(value)}-row"
 
     def _resolution(self) -> float:
         """Enough to tell this channel from the next, but at most seven digits."""

@@ -18,27 +18,45 @@ _STAGES = (
     ((4, 4), (1, 16), (16, 1), (8, 2), (2, 8)),
     ((8, 8), (1, 64), (64, 1), (32, 2), (2, 32)),
     ((16, 16), (2, 128), (128, 2), (64, 4), (4, 64)),
-    ((32, 32), (128, 8)),
+    ((32, 32), (128, 1), (128, 8)),
 )
 _FALSE_ALARMS_PER_TILE = 2e-4
-# However calm the noise, less than this is not told from an error of the floor.
+# However large the box, less than this is not told from an error of the floor or from the receiver's own spurs.
 _LEAST_CONTRAST_DB = 1.0
+_LEAST_CONTRAST_SPREADS = 0.4  # 2 dB for single FFTs
+_FAINT_SCORE = 3.0
 
 
 def detect(scores: np.ndarray, noise: NoiseStatistics) -> np.ndarray:
     """Mark the pixels of transmissions in tiles (n, TILE, TILE) of `noise.score`, which are 0 where missing."""
     scores, active = scores.copy(), np.zeros(scores.shape, bool)
-    least = float(noise.score(_LEAST_CONTRAST_DB))
+    least = float(noise.score(max(_LEAST_CONTRAST_DB, _LEAST_CONTRAST_SPREADS * noise.spread_db)))
+    # Neighbours that an FFT's window ties together reach their extremes together, more often than Gaussians would.
+    margin = (noise.row_inflation[2] * noise.bin_inflation[2]) ** 0.5 if noise.cube_root else 1.0
     cells = {(1, 1): scores}
     for stage in _STAGES:
         found = False
         for rows, bins in stage:
-            threshold = max(_deviations(rows, bins) * noise.box_spread(rows, bins), least * rows * bins)
+            threshold = max(margin * _deviations(rows, bins) * noise.box_spread(rows, bins), least * rows * bins)
             found |= _mark(active, _box_sums(cells, rows, bins) > threshold, rows, bins)
         if found:
             scores *= ~active
             cells = {(1, 1): scores}
     return active
+
+
+def faint_carriers(scores: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Which bins of an image of scores (rows, bins) hold, tile by tile, a carrier too faint for its pixels to stand out.
+
+    `expected` (bins,) is the usual score of whatever is always on in the band, which was found from far more rows.
+    """
+    faint = np.flatnonzero((expected > 0) & (expected < _FAINT_SCORE))
+    starts, marked = np.arange(0, len(scores), TILE), np.zeros(scores.shape, bool)
+    if len(faint):
+        heights = np.diff(starts, append=len(scores))
+        share = np.add.reduceat(scores[:, faint], starts) / (heights[:, None] * expected[faint])
+        marked[:, faint] = (share > 0.5).repeat(heights, axis=0)
+    return marked
 
 
 @functools.cache

@@ -11,6 +11,7 @@ from sslspec.io.tiles import TILE
 # Rows and bins this far below a tile's strongest are leakage, or another emitter's.
 _STRONG_RATIO = 10 ** (-20 / 10)
 _HOLE_BINS = 2  # so many weak bins in a row do not end a signal
+_CARRIER_SHARE = 0.85  # of the rows
 _FLOOR_STRIDE = 16
 
 
@@ -84,22 +85,41 @@ def _floor_db(scanned: ScannedBand) -> np.ndarray:
 def _measure(measures: TileMeasures, tiles: np.ndarray, excess_db: np.ndarray, active: np.ndarray) -> None:
     """Fill in the measures of `tiles` from their images (n, TILE, TILE), none of which is idle."""
     on = active.astype(np.float32)
-    signal = (np.exp(np.minimum(excess_db, 300) * np.float32(np.log(10) / 10)) - 1) * on
-    by_row, by_bin, pixels = np.einsum("nrb->nr", signal), signal.sum(axis=1), on.sum(axis=1)
+    signal = (np.exp(np.minimum(excess_db, 200) * np.float32(np.log(10) / 10)) - 1) * on
+    by_bin, pixels, active_rows = signal.sum(axis=1), on.sum(axis=1), active.any(axis=2)
     measures.active_pixels[tiles] = pixels.sum(axis=1)
-    active_rows = active.any(axis=2)
     measures.active_rows[tiles] = np.packbits(active_rows, axis=1)
     measures.active_bins[tiles] = np.packbits(pixels > 0, axis=1)
+
+    carrier = pixels >= _CARRIER_SHARE * TILE
+    main = _main_signal(signal, by_bin, pixels > 0, carrier)
+    measures.main_start[tiles], measures.main_stop[tiles] = main.argmax(axis=1), TILE - main[:, ::-1].argmax(axis=1)
+    mean = (by_bin * main).sum(axis=1) / (pixels * main).sum(axis=1)
+    measures.level_db[tiles] = 10 * np.log10(1 + np.maximum(mean, 0))
+
+    # A carrier beside the main signal would hide its pauses.
+    counted = (main | ~carrier).astype(np.float32)
+    by_row, rows = np.einsum("nrb,nb->nr", signal, counted), np.einsum("nrb,nb->nr", on, counted) > 0
     # Noise can leave a marked row of a weak signal with no power above the floor; only a strong signal outshines rows.
     weakest = by_row.max(axis=1, keepdims=True) * _STRONG_RATIO
-    measures.strong_rows[tiles] = np.packbits(active_rows & ((by_row >= weakest) | (weakest < 1)), axis=1)
+    measures.strong_rows[tiles] = np.packbits(rows & ((by_row >= weakest) | (weakest < 1)), axis=1)
 
-    peak, bins = np.where(pixels > 0, by_bin, -np.inf).argmax(axis=1)[:, None], np.arange(TILE)
-    strong = (by_bin > np.abs(np.take_along_axis(by_bin, peak, 1)) * _STRONG_RATIO) | (bins == peak)
+
+def _main_signal(signal: np.ndarray, by_bin: np.ndarray, active: np.ndarray, carrier: np.ndarray) -> np.ndarray:
+    """Which bins (n, TILE) hold the strongest signal of each tile. `signal` is its power, the rest are by bin."""
+    peak, bins = np.where(active, by_bin, -np.inf).argmax(axis=1)[:, None], np.arange(TILE)
+
+    def at_peak(values: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(values, peak, 1)
+
+    strong = (by_bin > np.abs(at_peak(by_bin)) * _STRONG_RATIO) | (bins == peak)
     previous = np.maximum.accumulate(np.where(strong, bins, -TILE), axis=1)
     run = np.cumsum(bins - previous == _HOLE_BINS + 1, axis=1)
-    main = strong & (run == np.take_along_axis(run, peak, 1))
-    measures.main_start[tiles], measures.main_stop[tiles] = main.argmax(axis=1), TILE - main[:, ::-1].argmax(axis=1)
-    measures.level_db[tiles] = 10 * np.log10(
-        1 + np.maximum((by_bin * main).sum(axis=1) / (pixels * main).sum(axis=1), 0)
-    )
+    # The tones of FSK may lie far apart, but they are about as strong, and begin and end together.
+    time = np.linspace(-1, 1, TILE, dtype=np.float32)
+    middle, square = (np.stack([time, time**2]) @ signal).swapaxes(0, 1) / np.maximum(by_bin, 1)
+    length = np.sqrt(np.maximum(square - middle**2, 0))
+    together = np.abs(middle - at_peak(middle)) + np.abs(length - at_peak(length)) < at_peak(length) / 2
+    tones = (bins == peak) | (together & (by_bin > at_peak(by_bin) / 4) & ~carrier & ~at_peak(carrier))
+    first, last = np.where(tones, run, TILE).min(axis=1), np.where(tones, run, 0).max(axis=1)
+    return strong & (run >= first[:, None]) & (run <= last[:, None])

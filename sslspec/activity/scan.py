@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from sslspec.activity.detector import detect
+from sslspec.activity.detector import detect, faint_carriers
 from sslspec.activity.noise_floor import NoiseFloor, estimate_floor
 from sslspec.activity.noise_statistics import measure_noise, resolution_db
 from sslspec.io.tiles import TILE, Band
@@ -57,17 +57,33 @@ def _scan_band(band: Band) -> ScannedBand:
     excess = power - (floor.spectrum_db + np.float32(mean_db))
     excess -= floor.drift_db[band.start - first :, None]
     spike = excess[:, floor.spike_bins]
-    excess[:, floor.spike_bins] = np.where(spike + mean_db > floor.spike_top_db, spike, np.nan)
+    hidden = spike + mean_db <= floor.spike_top_db
+    excess[:, floor.spike_bins] = np.where(hidden, np.nan, spike)
 
     active = np.empty(power.shape, bool)
-    occupied = []
+    expected = np.where(floor.always_on_db > 0, noise.score(floor.always_on_db - mean_db), 0)
     for part in parts(power.shape):
         scores, missing = noise.score(excess[part]), np.isnan(excess[part])
         scores[missing] = excess[part][missing] = 0
-        marked = detect(band.cut(scores, 0), noise)
-        occupied.append(marked.any(axis=(1, 2)))
-        active[part] = _join(marked, *scores.shape) & ~missing
-    return ScannedBand(band, power, excess, active, noise.spread_db, np.concatenate(occupied))
+        marked = _join(detect(band.cut(scores, 0), noise), *scores.shape)
+        active[part] = (marked | faint_carriers(scores, expected[part[1]])) & ~missing
+    _bridge_spike(excess, active, floor.spike_bins, hidden)
+    return ScannedBand(band, power, excess, active, noise.spread_db, _occupied(band, active))
+
+
+def _bridge_spike(excess_db: np.ndarray, active: np.ndarray, spike_bins: np.ndarray, hidden: np.ndarray) -> None:
+    """A signal on both sides of the centre spike goes on through the pixels (rows, spike bins) that it hides."""
+    clear = np.setdiff1d(np.arange(active.shape[1]), spike_bins)
+    if len(spike_bins) and len(clear):
+        after = np.searchsorted(clear, spike_bins)
+        left, right = clear[np.maximum(after - 1, 0)], clear[np.minimum(after, len(clear) - 1)]
+        across = hidden & active[:, left] & active[:, right]
+        active[:, spike_bins] |= across
+        excess_db[:, spike_bins] += across * np.minimum(excess_db[:, left], excess_db[:, right])
+
+
+def _occupied(band: Band, active: np.ndarray) -> np.ndarray:
+    return np.concatenate([band.cut(active[part], False).any(axis=(1, 2)) for part in parts(active.shape)])
 
 
 def _noise_sample(power_db: np.ndarray, floor: NoiseFloor) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 _REGULAR_SPREAD = 0.15  # of the period, within which most intervals of a regular emitter lie
+_CRUMB_SHARE = 1 / 8  # of the typical length; what is shorter is not counted as a burst
 _TRAIN_PAUSE = 8  # an interval this many times the usual one ends a train of bursts
 
 
@@ -26,7 +27,7 @@ class Timing:
     regular: bool = False
     train_length: float | None = None  # where bursts come in trains
     train_period: float | None = None
-    duty_cycle: float | None = None  # the share of the recording's time in which it is on, at any frequency
+    duty_cycle: float | None = None  # the share of time in which it is on, at any frequency
     continuous: bool = False
 
 
@@ -38,30 +39,36 @@ def measure_timing(bursts: Bursts, tiles: np.ndarray, segment_lengths: np.ndarra
     continuous = tiles[steady].sum() > tiles.sum() / 2
     # A carrier that shares some tiles with the bursts, or the reverse, is not what the cluster is about.
     bursts = Bursts(*(column[steady == continuous] for column in bursts))
-    merged, lengths = _merged(bursts), bursts.stop - bursts.start
-    duty_cycle = min(1.0, float((merged.stop - merged.start).sum() / segment_lengths.sum()))
+    merged = _merged(bursts)
+    watched = segment_lengths[np.unique(bursts.segment)] if continuous else segment_lengths
+    duty_cycle = min(1.0, float((merged.stop - merged.start).sum() / watched.sum()))
     if continuous:
         return Timing(len(merged.start), duty_cycle=duty_cycle, continuous=True)
+    length = _typical(bursts.stop - bursts.start)
+    bursts = Bursts(*(column[bursts.stop - bursts.start >= length * _CRUMB_SHARE] for column in bursts))
+    merged = _merged(bursts)
 
     # Two emitters on their own channels are each regular; one that hops is regular only over all its channels.
     source = bursts if _regular(_intervals(bursts)) and not _regular(_intervals(merged)) else merged
     intervals = _intervals(source)
-    timing = Timing(len(source.start), _typical(lengths), duty_cycle=duty_cycle)
+    timing = Timing(len(source.start), length, duty_cycle=duty_cycle)
     if not len(intervals):
         return timing
     usual, regular = float(np.median(intervals)), _regular(intervals)
     new_train = np.r_[True, (np.diff(source.start) > _TRAIN_PAUSE * usual) | (np.diff(source.channel) != 0)]
     first, last = np.flatnonzero(new_train), np.flatnonzero(np.r_[new_train[1:], True])
     if len(first) < 2 or not np.median(last - first) >= 2 or (intervals > 3 * usual).mean() > 0.4:
-        return dataclasses.replace(timing, period=usual if regular else float(intervals.mean()), regular=regular)
+        period = usual if regular else float(intervals.mean())
+        return dataclasses.replace(timing, period=period, regular=regular) if period > length else timing
     trains = Bursts(source.start[first], source.stop[last], source.segment[first], source.channel[first])
-    between = _intervals(trains)
+    train_length, between = _typical(trains.stop - trains.start), _intervals(trains)
+    train_period = float(np.median(between)) if len(between) else 0.0
     return dataclasses.replace(
         timing,
-        period=usual,
+        period=usual if usual > 1.05 * length else None,
         regular=regular,
-        train_length=float(np.median(trains.stop - trains.start)),
-        train_period=float(np.median(between)) if len(between) else None,
+        train_length=train_length,
+        train_period=train_period if train_period > train_length else None,
     )
 
 

@@ -112,7 +112,7 @@ def simulate_devices(
     if not devices or transmissions < 1:
         raise InputError("there is nothing to simulate: give at least one device and one transmission")
     rng = np.random.default_rng(seed)
-    order = rng.permutation(np.repeat(np.arange(len(devices)), transmissions))
+    order = rng.permutation(np.repeat(np.arange(len(devices)), transmissions)).tolist()
     parts, places, position = [], [], 0
     for index in order:
         device = devices[index]
