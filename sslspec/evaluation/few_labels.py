@@ -1,0 +1,86 @@
+"""Linear classifiers for few labels, and the cross-validation that calibrates them.
+
+A classifier is a matrix (D + 1, K) whose last row is the bias.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sslspec.evaluation.splits import partition
+
+FOLDS = 5
+Learner = Callable[[np.ndarray], np.ndarray]  # from which of the labelled rows may be used, bool (n,), to a classifier
+
+
+class Calibrated(NamedTuple):
+    classifier: np.ndarray
+    tested: np.ndarray  # bool (n,): the rows whose class was still known without their fold
+    probabilities: np.ndarray  # (tested, K), each from a classifier that never saw the row or its group
+
+
+def scores(features: np.ndarray, classifier: np.ndarray) -> np.ndarray:
+    return features @ classifier[:-1] + classifier[-1]
+
+
+def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:
+    odds = np.exp(logits - logits.max(axis, keepdims=True))
+    return odds / odds.sum(axis, keepdims=True)
+
+
+def fit_ridge(features: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
+    """Least squares on `targets` (n, K). The penalty is on the summed loss, and spares the bias."""
+    middle, mean = features.mean(0), targets.mean(0)
+    centred = (features - middle).astype(np.float64)
+    weights = np.linalg.solve(centred.T @ centred + penalty * np.eye(len(middle)), centred.T @ (targets - mean))
+    return np.vstack([weights, mean - middle @ weights]).astype(np.float32)
+
+
+def fit_logistic(
+    features: np.ndarray, targets: np.ndarray, penalty: float, iterations: int, start: np.ndarray | None = None
+) -> np.ndarray:
+    """Multinomial regression. Each row of `targets` (n, K) sums to that row's weight; the loss is their mean."""
+    from scipy.optimize import minimize
+
+    # Uncorrelated features of very unequal variance: scaling each by its curvature saves most of the iterations.
+    design = np.vstack([features.T, np.ones(len(features), np.float32)])
+    scale = (np.mean(design**2, axis=1, keepdims=True) / targets.shape[1] + penalty) ** -0.5
+    wanted = np.ascontiguousarray(targets.T / targets.sum(), np.float32)
+    weight = wanted.sum(0)
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        classifier = (flat.reshape(len(design), -1) * scale).astype(np.float32)
+        predicted = softmax(classifier.T @ design, axis=0)
+        value = penalty / 2 * np.sum(classifier**2) - np.sum(wanted * np.log(predicted + 1e-30), dtype=float)
+        gradient = design @ (weight * predicted - wanted).T + penalty * classifier
+        return value, (gradient * scale).ravel().astype(float)
+
+    first = np.zeros((len(design), len(wanted))) if start is None else start / scale
+    found = minimize(loss, first.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": iterations}).x
+    return (found.reshape(first.shape) * scale).astype(np.float32)
+
+
+def cross_validate(
+    learner: Learner, features: np.ndarray, label: np.ndarray, group: np.ndarray | None, seed: int
+) -> Calibrated:
+    """Fit on all rows, and scale the classifier so that its confidence matches its accuracy on held-out folds."""
+    classifier = learner(np.ones(len(label), bool))
+    held_out, tested = np.zeros((len(label), classifier.shape[1])), np.zeros(len(label), bool)
+    for fold in partition(label, group, [1] * FOLDS, seed=seed):
+        shown = np.ones(len(label), bool)
+        shown[fold] = False
+        tested[fold] = np.isin(label[fold], label[shown]) & (len(np.unique(label[shown])) > 1)
+        if tested[fold].any():
+            held_out[fold] = scores(features[fold], learner(shown))
+    sharpness = _sharpness(held_out[tested], label[tested])
+    return Calibrated(classifier * sharpness, tested, softmax(held_out[tested] * sharpness))
+
+
+def _sharpness(logits: np.ndarray, label: np.ndarray) -> np.float32:
+    """The factor on the logits with the best likelihood, averaged over what so few rows leave possible."""
+    steps = np.linspace(-3, 3, 121)
+    rows = np.arange(len(label))
+    # One row in a hundred may have a wrong label, and must not make every prediction timid.
+    likely = [np.log(softmax(logits * np.exp(step))[rows, label] + 0.01 / logits.shape[1]).sum() for step in steps]
+    return np.float32(np.exp(softmax(np.array(likely) - steps**2 / (2 * 0.5**2)) @ steps))

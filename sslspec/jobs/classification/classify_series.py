@@ -1,0 +1,101 @@
+"""The `classify` recipe's part for series other than radio: what it pretrains on, its features and its classifier."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from sslspec.evaluation.few_labels import Learner, fit_ridge
+from sslspec.io.examples import Examples, ExampleView
+from sslspec.io.signals import Signals
+from sslspec.models.encoder import Encoder
+from sslspec.models.kernel_bank import KernelBank, draw_bank
+from sslspec.training.embedding import Embedder
+
+WHITENING = 0.02
+NEIGHBOURHOOD = True
+_MOST_CHANNELS = 16
+_PENALTY = 0.15
+_RARITY = 0.35  # 0 would give the likeliest class, 1 the best mean recall
+_TOKENS = operator.attrgetter("tokens")
+
+
+class Features:
+    """The encoder's output, the kernel bank's three blocks, and quantiles of the whole series and of its parts."""
+
+    def __init__(self, encoder: Encoder, variables: Any, constants: dict[str, Any], length: int, batch: int) -> None:
+        self._constants = constants
+        self._learnt = Embedder(encoder, variables, batch_size=batch)
+        self._bank = Embedder(KernelBank(), constants["kernels"], _TOKENS, batch_size=min(batch, 16))
+        self.weights = [1.0, 2.0, 1.0, 1.0, 1.0, 1.0]
+
+    def __call__(self, x: np.ndarray) -> list[np.ndarray]:
+        x = _standardised(x, self._constants)
+        blocks = self._learnt(x), *self._bank(x), *_quantiles(x)
+        return [block.reshape(len(x), -1) for block in blocks]
+
+
+def fit_constants(x: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:
+    """From a sample of rows: each channel's level and spread, a mix down to 16 channels, and the kernel bank."""
+    channels, spread = x.shape[1], x.std((0, 2), dtype=float)[:, None]
+    constants = {
+        "level": x.mean((0, 2), dtype=float)[:, None],
+        "spread": np.where(spread > 0, spread, 1),
+        "mix": np.eye(channels, dtype=np.float32),
+    }
+    if channels > _MOST_CHANNELS:
+        flat = np.concatenate(_standardised(x, constants), axis=1)
+        variance, axes = np.linalg.eigh(flat @ flat.T / flat.shape[1])
+        constants["mix"] = axes[:, -_MOST_CHANNELS:].T / np.sqrt(variance[-_MOST_CHANNELS:].mean() + 1e-6)
+    return constants | {"kernels": draw_bank(_standardised(rng.permutation(x)[:128], constants), rng)}
+
+
+def practice(
+    settings: ConfigDict, sample: Signals, series: Examples, constants: dict[str, Any], visits: int, seed: int
+) -> Examples:
+    return ExampleView(series, transform=lambda batch: {"x": _standardised(batch["x"], constants)})
+
+
+def learner(
+    embed: Callable[[np.ndarray], np.ndarray],
+    signals: Signals,
+    rows: np.ndarray,
+    features: np.ndarray,
+    targets: np.ndarray,
+    seed: int,
+) -> Learner:
+    """Ridge regression, which leans towards the rare classes. The unlabelled rows have shaped its features."""
+
+    def learn(shown: np.ndarray) -> np.ndarray:
+        lean = (np.maximum(targets[shown].sum(0), 1) / shown.sum() * targets.shape[1]) ** -_RARITY
+        # A sure answer then is 4 ahead, or 98%: the calibration starts from there.
+        return 4 * fit_ridge(features[shown], targets[shown], _PENALTY) * lean.astype(np.float32)
+
+    return learn
+
+
+def _standardised(x: np.ndarray, constants: dict[str, Any]) -> np.ndarray:
+    return constants["mix"] @ np.clip((x - constants["level"]) / constants["spread"], -1e4, 1e4).astype(np.float32)
+
+
+def _quantiles(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of the series, its first two differences and its spectrum: overall, and in halves down to sixteenths.
+
+    The second follows QUANT (Dempster et al. 2024). Unlike the kernels, it knows where in the series things happen.
+    """
+    slope = np.diff(x, prepend=x[..., :1])
+    views = x, slope, np.diff(slope, prepend=slope[..., :1])
+    overall = [_spaced(view, 9) for view in (*views, x - x.mean(-1, keepdims=True))]
+    local = []
+    for view in (*views, np.abs(np.fft.rfft(x))):
+        for parts in (1, 2, 4, 8, 16):
+            for part in np.array_split(view, min(parts, view.shape[-1]), axis=-1):
+                local.append(_spaced(part, int(np.clip(part.shape[-1] // 6, 1, 32 // parts))))
+                local[-1][..., 1::2] -= part.mean(-1, keepdims=True)
+    return np.concatenate(overall, axis=-1), np.concatenate(local, axis=-1)
+
+
+def _spaced(values: np.ndarray, count: int) -> np.ndarray:
+    return np.sort(values)[..., ((np.arange(count) + 0.5) / count * values.shape[-1]).astype(int)]
