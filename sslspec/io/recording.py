@@ -16,7 +16,7 @@ from sslspec.io.clock import time_zone
 if TYPE_CHECKING:
     from sslspec.io.recordings.captures import Capture
 
-_VALUES_PER_READ = 1 << 22
+_VALUES_PER_READ = 1 << 20
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ class LazyPower:
 
     def _rows(self, wanted: np.ndarray) -> np.ndarray:
         """Read rising rows, a bounded stretch at a time."""
-        power = np.full((len(wanted), self.shape[1]), np.nan, np.float32)
+        power = np.empty((len(wanted), self.shape[1]), np.float32)
         done = 0
         while done < len(wanted):
             index = np.searchsorted(self._starts, wanted[done], "right") - 1
@@ -97,6 +97,7 @@ class LazyPower:
             power[done : done + len(rows), : segment.bins] = (
                 stretch if len(stretch) == len(rows) else stretch[rows - rows[0]]
             )
+            power[done : done + len(rows), segment.bins :] = np.nan
             done += len(rows)
         return power
 

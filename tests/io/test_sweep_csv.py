@@ -58,7 +58,7 @@ def test_cropped_rtl_power_keeps_its_extra_bin(tmp_path):
     values = ", ".join(f"{-bin}.00" for bin in [*range(2, 14), 13])
     lines = [f"2024-03-27, 10:00:00, {hz - 5500}, {hz + 5500}, 1000.00, 9, {values}\n" for hz in (10**6, 1_011_200)]
     recording = load(tmp_path, lines)
-    np.testing.assert_array_equal(recording.frequencies_hz[:12], 10**6 + 1000 * (np.arange(2, 14) - 8))
+    np.testing.assert_array_equal(recording.frequencies_hz[:78], 10**6 + 1000 * (np.arange(2, 14) - 8))
     np.testing.assert_array_equal(recording.power_db[0, :11], -np.arange(2, 13))
     assert np.diff(recording.frequencies_hz).min() > 500
 
@@ -68,6 +68,19 @@ def test_a_step_printed_too_coarsely_does_not_hide_the_duplicate(tmp_path):
     recording = load(tmp_path, lines)
     np.testing.assert_array_equal(recording.power_db, power)
     assert recording.frequencies_hz[-1] == pytest.approx(88e6 + 10_000 * 8191 / 8192, abs=0.01)
+
+
+@given(st.lists(st.tuples(st.integers(1, 5), st.integers(0, 31), st.text("-+.019:/ a", min_size=5, max_size=7))))
+def test_regular_lines_and_others_give_what_float_does(tmp_path_factory, changes):
+    lines, power = sweep("soapy", hops=1, bins=32)
+    fields = [line.rstrip().split(", ") for line in lines]
+    for row, column, spelling in [*changes, (3, 0, "-1:.00"), (1, 0, "-09.99"), (2, 3, "100.25")]:
+        fields[row][6 + column] = spelling = spelling.strip() or "0"
+        power[row, column] = np.nan
+        with contextlib.suppress(ValueError):
+            power[row, column] = float(spelling)
+    recording = load(tmp_path_factory.getbasetemp(), [", ".join(line) + "\n" for line in fields])
+    np.testing.assert_array_equal(recording.power_db, power)
 
 
 def german(content):
@@ -128,11 +141,11 @@ def test_lost_hops_shift_nothing_wherever_blocks_end(tmp_path_factory, tool, los
 
 @pytest.mark.parametrize("tool", ["rtl", "soapy"])
 def test_a_file_cut_anywhere_has_only_right_or_missing_values(tmp_path, caplog, tool):
-    lines, power = sweep(tool, rows=2, hops=2, bins=4)
-    for size in range(1, len(lines[-1]) - 1):
+    lines, power = sweep(tool, rows=2, hops=2, bins=26)
+    for size in [*range(1, 80), *range(len(lines[-1]) - 25, len(lines[-1]) - 1)]:
         caplog.clear()
         found = np.asarray(load(tmp_path, [*lines[:-1], lines[-1][:size]]).power_db)
-        np.testing.assert_array_equal(found.ravel()[:12], power.ravel()[:12])
+        np.testing.assert_array_equal(found.ravel()[:78], power.ravel()[:78])
         assert ((found == power) | np.isnan(found)).all()
         assert len(caplog.records) == 1 or not np.isnan(found).any()
 

@@ -15,7 +15,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sslspec.errors import InputError
 from sslspec.io.clock import from_wall_clock, midnights, seconds_of_day, time_zone
 from sslspec.io.recording import Segment
-from sslspec.io.recordings.matrix import as_power
 from sslspec.io.recordings.options import ReadOptions, check_size
 from sslspec.io.recordings.pauses import stretches
 from sslspec.io.recordings.spool import Spool
@@ -86,7 +85,7 @@ class _Sweeps:
         widths = self.hops.column("bins")
         for bins in np.unique(widths).tolist():
             if len(same := np.flatnonzero(widths[hop] == bins)):
-                power = as_power(lines.values(kept[same], 0, bins))
+                power = lines.power(kept[same], bins)
                 if lines.unfinished:
                     power[-1, _trusted_values(lines, bool(whole[-1])) :] = np.nan
                 self.values += power.size - np.count_nonzero(np.isnan(power))
@@ -123,10 +122,7 @@ class _Sweeps:
         expected = self.hops.column("values")[hop]
         extra = np.where(hop >= 0, lines.fields - FIRST_VALUE - expected, -1)
         whole, longer = extra >= 0, np.flatnonzero(extra > 0)
-        if len(longer):
-            ends = (lines.start + lines.fields)[longer]
-            bounds = np.stack([ends - extra[longer], ends], axis=1).ravel()
-            whole[longer] = np.logical_and.reduceat(np.isnan(lines.numbers), bounds)[::2]
+        whole[longer] = lines.end_empty(longer, extra[longer])
         return whole
 
 

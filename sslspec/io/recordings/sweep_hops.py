@@ -42,9 +42,12 @@ class Hops:
         self._numbers: dict[tuple[float, float, float], int] = {}
         self._widths: dict[tuple[int, float], tuple[int, int]] = {}
         self._bins = 0
+        self._columns: dict[str, np.ndarray] = {}
 
     def column(self, name: str) -> np.ndarray:
-        return np.array([getattr(hop, name) for hop in self.known])
+        if len(self._columns.get(name, ())) < len(self.known):
+            self._columns[name] = np.array([getattr(hop, name) for hop in self.known])
+        return self._columns[name]
 
     def identify(self, lines: Lines) -> np.ndarray:
         """Each line's hop, or -1 for a line that is none."""
@@ -55,7 +58,9 @@ class Hops:
         if len(first) > MAX_HOPS:
             raise self._too_many()
         hop = np.full(len(low), -1, np.int32)
-        hop[sound] = np.array([self._number(lines, headers, line) for line in sound[first].tolist()], int)[same_low]
+        distinct = zip(sound[first].tolist(), map(tuple, headers[:, sound[first]].T.tolist()), strict=True)
+        numbers = [self._numbers.get(header) or self._number(lines, headers, line) for line, header in distinct]
+        hop[sound] = np.array(numbers, int)[same_low]
         like = sound[first][same_low]
         for line in sound[(high[sound] != high[like]) | (step[sound] != step[like])].tolist():
             hop[line] = self._number(lines, headers, line)

@@ -1,62 +1,81 @@
 """Parse the lines of a sweep CSV into arrays, a block at a time."""
 
+import collections
 import dataclasses
-import functools
+import itertools
 import re
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sslspec.errors import InputError
-from sslspec.io.numbers import decimal_mark, is_number, parse_fields, parse_number
+from sslspec.io.numbers import decimal_mark, is_number, parse_number
+from sslspec.io.recordings.fields import REGULAR_BYTES, parse_fields, parse_regular
+from sslspec.io.recordings.matrix import as_power
 from sslspec.io.tables import separator_of, split_rows
 from sslspec.io.text import read_blocks, read_head, read_lines
 
 LAYOUT = "date, time, Hz low, Hz high, Hz step, samples, dB, dB, ..."
 LOW, HIGH, STEP, FIRST_VALUE = 2, 3, 4, 6
 _LINE_END = 1e300  # stands for the end of a line among the numbers
+_FEWEST_REGULAR = 24  # values on a line, for which decoding them apart pays
 _AS_WRITTEN = re.compile(r"^\d{4}-\d\d-\d\d, ?[\d:.]+(, ?\d+(\.\d+)?(e\+?\d+)?){4}(, ?[-+\w.#()]*)+\r?$", re.MULTILINE)
 _SAMPLE_LINES = 60
+_BLOCKS_AHEAD = 2
 _CELLS_PER_BLOCK = 1 << 19
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Lines:
-    """A block of lines whose fields lie one after another in `numbers`."""
+    """A block of lines. Their fields lie one after another in `numbers`, but for the values that are in `regular`."""
 
     text: bytes
+    bounds: np.ndarray  # (lines + 1,) of the lines in `text`
     numbers: np.ndarray  # float64, NaN for a field that is not a number
     start: np.ndarray  # (lines,) of each line's fields in `numbers`
-    fields: np.ndarray  # (lines,)
+    fields: np.ndarray  # (lines,) with the regular values
+    regular: np.ndarray  # float32 (regular lines, values)
+    regular_row: np.ndarray  # (lines,) in `regular`, or -1
     unfinished: bool  # whether the file ends in the last line, which may then be cut anywhere
 
     def field(self, index: int) -> np.ndarray:
+        """(lines,) of one field of the header."""
         return np.where(self.fields > index, self.numbers.take(self.start + index, mode="clip"), np.nan)
 
-    def values(self, lines: np.ndarray, first: int, count: int) -> np.ndarray:
-        """(lines, count) of the values after each line's header. What lies past a line's end is not its own."""
-        starts = self.start[lines] + FIRST_VALUE + first
-        beyond = starts.max() + count - len(self.numbers)
-        numbers = np.pad(self.numbers, (0, beyond)) if beyond > 0 else self.numbers
-        return sliding_window_view(numbers, count)[starts]
+    def power(self, lines: np.ndarray, count: int) -> np.ndarray:
+        """float32 (lines, count) of each line's first values. What lies past a line's end is not its own."""
+        power, rows = np.empty((len(lines), count), np.float32), self.regular_row[lines]
+        if (rows >= 0).any():
+            power[rows >= 0] = self.regular[rows[rows >= 0], :count]
+        if len(starts := self.start[lines[rows < 0]] + FIRST_VALUE):
+            beyond = starts.max() + count - len(self.numbers)
+            numbers = np.pad(self.numbers, (0, beyond)) if beyond > 0 else self.numbers
+            power[rows < 0] = as_power(sliding_window_view(numbers, count)[starts])
+        return power
+
+    def end_empty(self, lines: np.ndarray, count: np.ndarray) -> np.ndarray:
+        """Whether the last `count` fields of each of `lines` hold no number."""
+        empty = self.regular_row[lines] < 0
+        ends = (self.start + self.fields)[lines[empty]]
+        if len(ends):
+            bounds = np.stack([ends - count[empty], ends], axis=1).ravel()
+            empty[empty.copy()] = np.logical_and.reduceat(np.isnan(self.numbers), bounds)[::2]
+        return empty
 
     def line(self, index: int) -> bytes:
-        return self.text[self._bounds[index] : self._bounds[index + 1] - 1]
+        return self.text[self.bounds[index] : self.bounds[index + 1] - 1]
 
     def stamps(self, lines: np.ndarray) -> list[list[str]]:
         """The date and the time of each of `lines`."""
-        heads = (self.text[start : start + 96] for start in self._bounds[lines].tolist())
+        heads = (self.text[start : start + 96] for start in self.bounds[lines].tolist())
         return [head.decode(errors="replace").lstrip("\ufeff\0").split(",", 2)[:2] for head in heads]
 
     def starts_with_digit(self) -> np.ndarray:
-        first = np.frombuffer(self.text, np.uint8)[self._bounds[:-1]]
+        first = np.frombuffer(self.text, np.uint8)[self.bounds[:-1]]
         return (first >= ord("0")) & (first <= ord("9"))
-
-    @functools.cached_property
-    def _bounds(self) -> np.ndarray:
-        return np.concatenate([[0], np.flatnonzero(np.frombuffer(self.text, np.uint8) == ord("\n")) + 1])
 
 
 def is_sweep(head: str) -> bool:
@@ -68,17 +87,52 @@ def is_sweep(head: str) -> bool:
 
 
 def parse_lines(path: Path) -> Iterator[Lines]:
+    """Blocks in order. The next few are parsed in other threads while the caller works on one."""
     head = read_head(path).decode("utf-8-sig", errors="replace")
-    for text in read_blocks(path) if _AS_WRITTEN.search(head) else _respelled(path, _sample(head)):
-        unfinished = not text.endswith(b"\n")
-        text = text + b"\n" if unfinished else text
-        text = text.replace(b"\r", b"") if b"\r" in text else text
-        numbers = parse_fields(text.replace(b"\n", b",%g," % _LINE_END))
-        end = np.flatnonzero(numbers == _LINE_END)
-        if len(end) != text.count(b"\n"):
-            raise InputError(f"{path} holds the value {_LINE_END:g}, which is no power in dB")
-        start = np.concatenate([[0], end[:-1] + 1])
-        yield Lines(text, numbers, start, end - start, unfinished)
+    ahead: collections.deque[Future[Lines]] = collections.deque()
+    with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
+        for text in read_blocks(path) if _AS_WRITTEN.search(head) else _respelled(path, _sample(head)):
+            ahead.append(pool.submit(_parse_block, text))
+            if len(ahead) > _BLOCKS_AHEAD:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+
+
+def _parse_block(text: bytes) -> Lines:
+    unfinished = not text.endswith(b"\n")
+    text = text + b"\n" if unfinished else text
+    text = text.replace(b"\r", b"") if b"\r" in text else text
+    bounds = np.concatenate([[0], np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1])
+    regular_lines, regular = _regular_lines(text, bounds[:-1] if unfinished else bounds)
+    regular_row, line_end = np.full(len(bounds) - 1, -1), b",%g," % _LINE_END
+    regular_row[regular_lines] = np.arange(len(regular_lines))
+    if len(regular_lines):
+        stops = bounds[1:] - 1 - (regular_row >= 0) * REGULAR_BYTES * regular.shape[1]
+        rest = line_end.join([*map(text.__getitem__, map(slice, bounds[:-1].tolist(), stops.tolist())), b""])
+    else:
+        rest = text.replace(b"\n", line_end)
+    numbers = parse_fields(rest)
+    end = np.flatnonzero(numbers == _LINE_END)
+    if len(end) != len(regular_row):
+        raise ValueError(f"{_LINE_END:g} is no power in dB")
+    start = np.concatenate([[0], end[:-1] + 1])
+    fields = end - start + (regular_row >= 0) * regular.shape[1]
+    return Lines(text, bounds, numbers, start, fields, regular, regular_row, unfinished)
+
+
+def _regular_lines(text: bytes, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lines that are a header and then as many regular values as the block's middle line has, and those values."""
+    middle = (len(bounds) - 1) // 2
+    count = text.count(b",", *bounds[middle : middle + 2].tolist()) + 1 - FIRST_VALUE
+    starts = bounds[1:] - 1 - REGULAR_BYTES * count
+    lines = np.flatnonzero(starts > bounds[:-1]) if count >= _FEWEST_REGULAR else np.zeros(0, int)
+    commas = map(text.count, itertools.repeat(b","), bounds[lines].tolist(), starts[lines].tolist())
+    lines = lines[np.fromiter(commas, int) == FIRST_VALUE - 1]
+    if not len(lines):
+        return lines, np.zeros((0, 0), np.float32)
+    regular, values = parse_regular(text, starts[lines], count)
+    return lines[regular], values
 
 
 def _sample(head: str) -> list[str]:
