@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sslspec.activity.bursts import find_pieces, signal_bins
+from sslspec.activity.bursts import WIDTH_RATIO, always_on, find_pieces, signal_bins
 from sslspec.activity.description import ClusterDescription
 from sslspec.activity.measures import TileMeasures
 from sslspec.activity.timing import Bursts, measure_timing
@@ -16,7 +16,6 @@ from sslspec.io.tiles import TileGrid
 
 _LEAST_ROWS = 3  # fewer cannot show whether a signal comes and goes
 _OUTLIERS = 0.02  # the share of tiles at either end that is left out of a cluster's range of frequencies
-_WIDTH_RATIO = 8
 _DAY = 86_400
 
 
@@ -66,19 +65,22 @@ class _Survey:
         low_bin, high_bin = signal_bins(grid, measures)
         self.low, self.high = self._frequencies(low_bin, high_bin)
 
-        rows = np.array([segment.rows for segment in segments])
+        rows, first_row = np.array([(segment.rows, segment.first_row) for segment in segments]).T
         step = np.array([segment.row_seconds if self.time_unit == "s" else 1.0 for segment in segments])
         self.timed, self.segment_lengths = rows.max() >= _LEAST_ROWS, rows * step
-        origin = np.cumsum(self.segment_lengths) - self.segment_lengths - step * [s.first_row for s in segments]
+        origin = np.cumsum(self.segment_lengths) - self.segment_lengths
         self.pieces = pieces = find_pieces(grid, measures, low_bin, high_bin)
         first = np.flatnonzero(np.diff(pieces.burst, prepend=-1))
         last = np.flatnonzero(np.diff(pieces.burst, append=-1))
         head, tail = pieces.tile[first], pieces.tile[last]
         segment = grid.segment[head]
         new_channel = (np.diff(segment, prepend=-1) != 0) | (np.diff(grid.bin_start[head], prepend=-1) != 0)
+        always = always_on(grid, measures)[head]
+        start = np.where(always, 0, grid.row_start[head] + pieces.start[first] - first_row[segment])
+        stop = np.where(always, rows[segment], grid.row_start[tail] + pieces.stop[last] - first_row[segment])
         self.bursts = Bursts(
-            origin[segment] + (grid.row_start[head] + pieces.start[first]) * step[segment],
-            origin[segment] + (grid.row_start[tail] + pieces.stop[last]) * step[segment],
+            origin[segment] + start * step[segment],
+            origin[segment] + stop * step[segment],
             segment,
             np.cumsum(new_channel, dtype=np.int32),
         )
@@ -97,7 +99,7 @@ class _Survey:
         when, width = self._when(busy), self.high - self.low
         usual = np.quantile(width[busy], 0.5, method="lower")
         # In a tile whose main signal is far wider or narrower, another emitter outshines this one.
-        busy = busy & (width <= _WIDTH_RATIO * usual) & (width >= usual / _WIDTH_RATIO)
+        busy = busy & (width <= WIDTH_RATIO * usual) & (width >= usual / WIDTH_RATIO)
         low, high = self.low[busy], self.high[busy]
         figures = {
             "freq_low": float(np.quantile(low, _OUTLIERS, method="nearest")),
@@ -111,7 +113,8 @@ class _Survey:
         chosen, burst = np.unique(self.pieces.burst[own], return_inverse=True)
         if not self.timed or not len(chosen):
             return figures
-        tiles = np.bincount(burst, 1 / np.bincount(self.pieces.tile[own])[self.pieces.tile[own]])
+        tile, rows = self.pieces.tile[own], self.pieces.stop[own] - self.pieces.start[own]
+        tiles = np.bincount(burst, rows / np.bincount(tile, rows)[tile])
         timing = measure_timing(Bursts(*(column[chosen] for column in self.bursts)), tiles, self.segment_lengths)
         return figures | dataclasses.asdict(timing) | {"when": when}
 

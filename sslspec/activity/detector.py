@@ -46,7 +46,7 @@ def detect(scores: np.ndarray, noise: NoiseStatistics) -> np.ndarray:
 
 
 def faint_carriers(scores: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Which bins of an image of scores (rows, bins) hold, tile by tile, a carrier too faint for its pixels to stand out.
+    """Mark, tile by tile in an image of scores (rows, bins), the carriers too faint for their pixels to stand out.
 
     `expected` (bins,) is the usual score of whatever is always on in the band, which was found from far more rows.
     """

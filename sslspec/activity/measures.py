@@ -12,6 +12,7 @@ from sslspec.io.tiles import TILE
 _STRONG_RATIO = 10 ** (-20 / 10)
 _HOLE_BINS = 2  # so many weak bins in a row do not end a signal
 _CARRIER_SHARE = 0.85  # of the rows
+_BRIEF_SHARE = 0.25
 _FLOOR_STRIDE = 16
 
 
@@ -93,12 +94,16 @@ def _measure(measures: TileMeasures, tiles: np.ndarray, excess_db: np.ndarray, a
 
     carrier = pixels >= _CARRIER_SHARE * TILE
     main = _main_signal(signal, by_bin, pixels > 0, carrier)
+    # Where a short burst crosses a carrier, the one with more energy is the main signal.
+    brief, crossed = pixels < _BRIEF_SHARE * TILE, (main & carrier).any(axis=1, keepdims=True)
+    burst_wins = (by_bin * main * np.where(brief, 1, -1)).sum(axis=1, keepdims=True) > 0
+    main &= ~(brief & crossed & ~burst_wins)
     measures.main_start[tiles], measures.main_stop[tiles] = main.argmax(axis=1), TILE - main[:, ::-1].argmax(axis=1)
     mean = (by_bin * main).sum(axis=1) / (pixels * main).sum(axis=1)
     measures.level_db[tiles] = 10 * np.log10(1 + np.maximum(mean, 0))
 
     # A carrier beside the main signal would hide its pauses.
-    counted = (main | ~carrier).astype(np.float32)
+    counted = (main & ~burst_wins | ~carrier).astype(np.float32)
     by_row, rows = np.einsum("nrb,nb->nr", signal, counted), np.einsum("nrb,nb->nr", on, counted) > 0
     # Noise can leave a marked row of a weak signal with no power above the floor; only a strong signal outshines rows.
     weakest = by_row.max(axis=1, keepdims=True) * _STRONG_RATIO

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 _REGULAR_SPREAD = 0.15  # of the period, within which most intervals of a regular emitter lie
-_CRUMB_SHARE = 1 / 8  # of the typical length; what is shorter is not counted as a burst
+_LENGTH_RATIO = 8  # what is so much shorter than the typical burst is a crumb of one
+_STRANGER_RATIO = 16  # and what is so much longer is another emitter's
+_TRAIN_REST = 0.25
 _TRAIN_PAUSE = 8  # an interval this many times the usual one ends a train of bursts
 
 
@@ -38,15 +40,18 @@ def measure_timing(bursts: Bursts, tiles: np.ndarray, segment_lengths: np.ndarra
     steady = (np.bincount(channel, bursts.stop - bursts.start) >= 0.9 * segment_lengths[bursts.segment[first]])[channel]
     continuous = tiles[steady].sum() > tiles.sum() / 2
     # A carrier that shares some tiles with the bursts, or the reverse, is not what the cluster is about.
-    bursts = Bursts(*(column[steady == continuous] for column in bursts))
+    own = steady == continuous
+    lengths = bursts.stop - bursts.start
+    typical = np.quantile(lengths[own], 0.5, weights=tiles[own], method="inverted_cdf")
+    own &= continuous | (lengths <= typical * _STRANGER_RATIO)
+    bursts, lengths = Bursts(*(column[own] for column in bursts)), lengths[own]
     merged = _merged(bursts)
     watched = segment_lengths[np.unique(bursts.segment)] if continuous else segment_lengths
     duty_cycle = min(1.0, float((merged.stop - merged.start).sum() / watched.sum()))
     if continuous:
         return Timing(len(merged.start), duty_cycle=duty_cycle, continuous=True)
-    length = _typical(bursts.stop - bursts.start)
-    bursts = Bursts(*(column[bursts.stop - bursts.start >= length * _CRUMB_SHARE] for column in bursts))
-    merged = _merged(bursts)
+    bursts = Bursts(*(column[lengths >= typical / _LENGTH_RATIO] for column in bursts))
+    merged, length = _merged(bursts), _typical(bursts.stop - bursts.start)
 
     # Two emitters on their own channels are each regular; one that hops is regular only over all its channels.
     source = bursts if _regular(_intervals(bursts)) and not _regular(_intervals(merged)) else merged
@@ -57,10 +62,13 @@ def measure_timing(bursts: Bursts, tiles: np.ndarray, segment_lengths: np.ndarra
     usual, regular = float(np.median(intervals)), _regular(intervals)
     new_train = np.r_[True, (np.diff(source.start) > _TRAIN_PAUSE * usual) | (np.diff(source.channel) != 0)]
     first, last = np.flatnonzero(new_train), np.flatnonzero(np.r_[new_train[1:], True])
-    if len(first) < 2 or not np.median(last - first) >= 2 or (intervals > 3 * usual).mean() > 0.4:
-        period = usual if regular else float(intervals.mean())
-        return dataclasses.replace(timing, period=period, regular=regular) if period > length else timing
     trains = Bursts(source.start[first], source.stop[last], source.segment[first], source.channel[first])
+    # Bursts at random leave a long pause now and then, but trains leave a good part of the time empty.
+    room = segment_lengths[trains.segment[np.diff(trains.channel, prepend=-1) != 0]].sum()
+    empty = 1 - (trains.stop - trains.start).sum() / room
+    if len(first) < 2 or np.median(last - first) < 2 or (intervals > 3 * usual).mean() > 0.4 or empty < _TRAIN_REST:
+        period = usual if regular else float(intervals.mean())
+        return dataclasses.replace(timing, period=period, regular=regular) if period > 1.05 * length else timing
     train_length, between = _typical(trains.stop - trains.start), _intervals(trains)
     train_period = float(np.median(between)) if len(between) else 0.0
     return dataclasses.replace(

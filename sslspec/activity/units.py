@@ -34,7 +34,8 @@ def format_duration(value: float, unit: str) -> str:
 
 def format_place(low: float, high: float, unit: str, resolution: float) -> str:
     """A frequency or a range of them, with digits down to `resolution`: "868.03 MHz", "88–108 MHz", "bin 40"."""
-    size, name = _hertz_unit(max(abs(low), abs(high))) if unit == "Hz" else (1.0, "")
+    resolution = min(resolution, low / 10) if low > 0 else resolution
+    size, name = _hertz_unit(max(low, high / 1000) if low > 0 else max(-low, abs(high))) if unit == "Hz" else (1.0, "")
     decimals = max(0, math.ceil(-math.log10(resolution / size))) if unit == "Hz" and resolution > 0 else 0
     first, last = (np.format_float_positional(round(end / size, decimals) + 0.0, trim="-") for end in (low, high))
     text = first if first == last else f"{first}{' to ' if low < 0 else '–'}{last}"

@@ -100,6 +100,15 @@ def test_names(emitter, name):
     assert described(simulate_waterfall(4500, emitters=[emitter])[0]).name == name
 
 
+def test_bursts_that_cross_a_carrier_and_the_carrier_keep_their_own_timing():
+    row = np.arange(4096)
+    grid, measures = measured(with_bursts((4096, 1024), np.s_[row % 512 // 4 == 10], np.s_[:, 300]))
+    striped = (grid.row_start % 512 == 0) & ((grid.bin_start != 256) | (grid.row_start < 1024))
+    _, stripes, carrier = describe_clusters(grid, measures, np.where(striped, 1, 2 * (grid.bin_start == 256)), 3)
+    assert stripes.name == "bin 512, 1,024 bins, 4-row bursts every 512 rows"
+    assert carrier.name == "bin 300, 1 bin, always on"
+
+
 def test_both_tones_of_fsk_count_and_a_carrier_beside_them_does_not():
     row = np.arange(1024)
     on = (row % 256 >= 20) & (row % 256 < 100)
@@ -152,6 +161,7 @@ def test_units():
     assert [format_frequency(value, "Hz") for value in (187.5, 2250, 999_999)] == ["190 Hz", "2.2 kHz", "1 MHz"]
     assert [format_duration(value, "s") for value in (512e-6, 0.04, 0.4, 600)] == ["510 µs", "40 ms", "0.4 s", "10 min"]
     assert format_place(87.51e6, 108e6, "Hz", 1e5) == "87.5–108 MHz"
+    assert format_place(24e6, 1e9, "Hz", 2e8) == "24–1000 MHz"
     assert format_place(-20e3, 30e3, "Hz", 1e3) == "-20 to 30 kHz"
 
 
