@@ -6,6 +6,7 @@ them are held and fitted together: every array of `Probes` has M as its first ax
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -90,8 +91,6 @@ def fit_probes(
 
     `features(rows)` gives the standardised features of those rows, whose shape decides the kind of probe.
     """
-    import optax
-
     rng, size = np.random.default_rng(seed), settings.batch_size
     steps = max(settings.steps, -(-max(map(len, draws)) // size))
     orders = np.stack([_shuffled_passes(rows, steps * size, rng).reshape(steps, size) for rows in draws], axis=1)
@@ -100,19 +99,27 @@ def fit_probes(
     probes = jax.tree.map(lambda *leaves: np.stack(leaves), *starts)
     # A prior weighs less as labels grow, so that the same penalties suit any number of them.
     penalties = np.array([np.divide(settings.penalties, len(rows)) for rows in draws], np.float32)
-    optimizer = optax.adam(optax.cosine_decay_schedule(settings.learning_rate, steps))
-
-    @jax.jit
-    def step(probes: Probes, state: Any, batch: jax.Array, labels: jax.Array) -> tuple[Probes, Any]:
-        updates, state = optimizer.update(jax.vmap(jax.grad(_loss))(probes, batch, labels, penalties), state)
-        return optax.apply_updates(probes, updates), state
-
-    state = jax.jit(optimizer.init)(probes)
+    start, step = _adam(settings.learning_rate, steps)
+    state = start(probes)
     for rows in orders:
         batch = features(rows.ravel()).reshape(*rows.shape, *shape)
-        probes, state = jax.block_until_ready(step(probes, state, batch, label[rows]))
+        probes, state = jax.block_until_ready(step(probes, state, batch, label[rows], penalties))
     probes = jax.device_get(probes)
     return {name: values.reshape(-1, *values.shape[2:]) for name, values in probes.items()}
+
+
+@functools.lru_cache(maxsize=4)
+def _adam(learning_rate: float, steps: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """The compiled start and step of the optimiser, for probes whose arrays have one more axis: the draws."""
+    import optax
+
+    optimizer = optax.adam(optax.cosine_decay_schedule(learning_rate, steps))
+
+    def step(probes: Probes, state: Any, features: jax.Array, labels: jax.Array, penalties: jax.Array) -> Any:
+        updates, state = optimizer.update(jax.vmap(jax.grad(_loss))(probes, features, labels, penalties), state)
+        return optax.apply_updates(probes, updates), state
+
+    return jax.jit(optimizer.init), jax.jit(step)
 
 
 def _loss(probes: Probes, features: jax.Array, labels: jax.Array, penalties: jax.Array) -> jax.Array:

@@ -10,6 +10,8 @@ from sslspec.errors import InputError
 from sslspec.models.encoder import Encoded, Encoder
 from sslspec.ops.matmul import matmul
 
+MAX_TOKENS = 512  # attention's memory grows with the square of this
+
 
 def cut_patches(x: jax.Array, patch: tuple[int, ...]) -> jax.Array:
     """Cut `x` into (B, T, P), padding its ends with zeros to whole patches.
@@ -75,9 +77,16 @@ class VisionTransformer(Encoder):
 
     @nn.compact
     def __call__(self, x: jax.Array, *, train: bool, keep: jax.Array | None = None, causal: bool = False) -> Encoded:
+        if min(*self.patch, self.width, self.depth, self.heads, self.mlp_width) < 1 or len(self.patch) not in (1, 2):
+            raise InputError("the model's sizes must be at least 1, and model.patch is one or two of them")
         if self.width % self.heads:
             raise InputError(f"model.width, {self.width}, must be a multiple of model.heads, {self.heads}")
         patches = cut_patches(x, self.patch)
+        if patches.shape[1] > MAX_TOKENS:
+            raise InputError(
+                f"inputs of shape {x.shape[1:]} make {patches.shape[1]:,} tokens, past the limit of {MAX_TOKENS}; "
+                "raise --config.model.patch"
+            )
         tokens = Linear(self.width, name="embed")(patches)
         tokens += self.param("position", nn.initializers.normal(0.02), tokens.shape[1:])
         if keep is not None:

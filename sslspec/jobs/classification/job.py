@@ -38,8 +38,6 @@ def load_data(config: ConfigDict) -> Signals:
 def learn(config: ConfigDict, signals: Signals, workspace: Workspace) -> Fitted:
     """Fit the config's recipe."""
     check_labels(signals)
-    if workspace.pretrained and config.recipe == "paper":
-        _check_pretrained(workspace.pretrained, signals)
     return recipe_named(config.recipe).fit(config, signals, workspace)
 
 
@@ -109,13 +107,6 @@ def predict(model_dir: Path, input_path: str, workdir: Path, read_options: Mappi
 def redraw(workdir: Path) -> list[str]:
     with locked(workdir):
         return outputs.redraw(workdir)
-
-
-def _check_pretrained(saved: SavedModel, signals: Signals) -> None:
-    """The paper's encoder has weights for each channel and position."""
-    if saved.settings["job"] != "classification":
-        raise InputError("--config.pretrained names a clustering run; give one that learnt from signals")
-    Layout(**saved.settings["signals"] | {"ragged": False}).conform(signals)
 
 
 def _close(workdir: Path, metrics: dict[str, Any], lines: list[str], started: float | None) -> list[str]:

@@ -42,6 +42,8 @@ def prepare(config: ConfigDict, signals: Signals) -> Examples:
 
 def fit(config: ConfigDict, signals: Signals, workspace: Workspace) -> Fitted:
     fitting.check_settings(config)
+    if workspace.pretrained:
+        _check_pretrained(workspace.pretrained, signals)
     split = _protocol_split(config, signals)
     pretrained = _pretrain(config, signals, np.arange(len(signals)) if split is None else split.train, workspace)
     assert isinstance(pretrained.model, PaperModel)
@@ -58,6 +60,17 @@ def fit(config: ConfigDict, signals: Signals, workspace: Workspace) -> Fitted:
 
 def refit(config: ConfigDict, saved: SavedModel, signals: Signals) -> Fitted:
     return _fit_classifier(config, restore(saved), signals, None)
+
+
+def _check_pretrained(saved: SavedModel, signals: Signals) -> None:
+    """The encoder has weights for each channel and each position."""
+    if saved.settings["job"] != "classification":
+        raise InputError("--config.pretrained names a clustering run; give one that learnt from signals")
+    shape = saved.settings["signals"]["channels"], saved.settings["signals"]["length"]
+    if shape != signals.x.shape[1:]:
+        raise InputError(
+            f"the pretrained encoder takes signals of shape {shape} (channels, samples), not {signals.x.shape[1:]}"
+        )
 
 
 def _protocol_split(config: ConfigDict, signals: Signals) -> Split | None:
@@ -86,7 +99,7 @@ def _pretrain(config: ConfigDict, signals: Signals, rows: np.ndarray, workspace:
         sample = signals.x[sample_rows(signals, rows, _SCALING_ROWS, config.seed)]
         channels = Standardiser.of(*(f(sample, axis=(0, 2), dtype=np.float64)[:, None] for f in (np.mean, np.std)))
     encoder, first = build_encoder(spec), scaled(signals.x[rows[:1]], channels)
-    if config.method.name == NO_PRETRAINING:
+    if config.method.name == NO_PRETRAINING or config.train.epochs == 0:
         variables = pretrained_variables(spec, workspace) or init_encoder(encoder, first, config.seed)
         model = PaperModel(spec, variables, channels)
         return Fitted(model, [], _encoder_costs(model, first))

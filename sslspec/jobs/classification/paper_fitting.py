@@ -55,7 +55,7 @@ def keep(model: PaperModel, index: ArrayLike, temperature: ArrayLike = 1) -> Pap
 def finetune(
     config: ConfigDict, model: PaperModel, signals: Signals, rows: np.ndarray
 ) -> tuple[PaperModel, list[dict[str, float]]]:
-    """Train the whole encoder on the labels of `rows`. Also gives the loop's history."""
+    """Train the whole encoder on the labels of `rows`, for at least one pass. Also gives the loop's history."""
     from sslspec.training.loop import train
 
     def read(batch: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -63,7 +63,9 @@ def finetune(
 
     method = Supervised(build_encoder(model.spec), len(signals.classes))
     examples = ExampleView(ArrayExamples(row=rows), transform=read)
-    trained = train(method, examples, _finetune_settings(config), seed=config.seed, pretrained=model.variables)
+    settings = _finetune_settings(config)
+    settings = dataclasses.replace(settings, steps=max(settings.steps, -(-len(rows) // settings.batch_size)))
+    trained = train(method, examples, settings, seed=config.seed, pretrained=model.variables)
     probe = probes.linear_probe(**trained.variables["params"]["classifier"], seen=signals.label[rows])
     return PaperModel(model.spec, trained.encoder_variables, model.channels, probes=probe), trained.history
 

@@ -25,7 +25,7 @@ class Standardiser(NamedTuple):
     @classmethod
     def of(cls, mean: np.ndarray, deviation: np.ndarray) -> "Standardiser":
         """What does not vary, but for rounding, is only centred."""
-        varies = deviation > 1e-6 * np.abs(mean).max()
+        varies = deviation > 1e-6 * np.abs(mean)
         return cls(mean.astype(np.float32), np.where(varies, deviation, 1).astype(np.float32))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,62 @@
+"""What the two estimators for signals share: reading their input, and running the classification job in memory."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sslspec.errors import InputError
+from sslspec.io.signals import Signals
+from sslspec.jobs.classification import job
+from sslspec.jobs.classification.classifier import Classifier, Layout
+from sslspec.jobs.config_files import load_config
+from sslspec.jobs.run_folder import Workspace
+
+SignalsLike = Signals | ArrayLike
+
+
+class SignalEstimator(BaseEstimator):
+    epochs: int | None
+    random_state: int
+    overrides: Mapping[str, Any] | None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = dataclasses.replace(tags.input_tags, three_d_array=True, allow_nan=True)
+        return tags
+
+    def _learn(self, reference: str, signals: Signals) -> None:
+        settings = {"train.epochs": self.epochs, "seed": self.random_state}
+        given = {key: value for key, value in settings.items() if value is not None}
+        config = load_config(reference, {**given, **(self.overrides or {})})
+        if config.job != "classification":
+            raise InputError(f"{reference} is a config for {config.job}, not for signals")
+        if "protocol" in config and "protocol.repeats" not in (self.overrides or {}):
+            config.protocol.repeats = 0  # `fit` learns from every label; setting some aside is the caller's business
+        fitted = job.learn(config, signals, Workspace.for_config(config))
+        self._adopt(Classifier(config.recipe, fitted.model, Layout.of(signals)))
+        self.history_ = fitted.history
+
+    def _adopt(self, classifier: Classifier) -> None:
+        self.model_, self.n_features_in_ = classifier, classifier.layout.length
+
+    def _read(self, X: SignalsLike, *, reset: bool) -> Signals:
+        if isinstance(X, Signals):
+            return X
+        if isinstance(X, str | os.PathLike):
+            raise InputError(f"X is a path; pass sslspec.load_signals({str(Path(X))!r})")
+        if np.asarray(X).ndim <= 2 and np.asarray(X).dtype.kind != "c":
+            # A plain table, whose columns scikit-learn keeps track of.
+            X = validate_data(self, X, reset=reset, ensure_all_finite=False)
+        return Signals.from_arrays(X, source="X")
+
+    def _read_new(self, X: SignalsLike) -> Signals:
+        check_is_fitted(self)
+        return self.model_.layout.conform(self._read(X, reset=False))
