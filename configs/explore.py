@@ -17,7 +17,7 @@ def get_config(variant: str = "") -> ConfigDict:
     config.data.max_transmissions = 4096  # kept of those
     config.signature = ConfigDict({"use_iq": True, "linked_tiles": 16})
     config.model = ConfigDict({"name": "signature_net", "learnt_share": 0.25})
-    config.method = ConfigDict({"name": "signature_contrast", "temperature": 0.7, "neighbourhood": 0.1})
+    config.method = ConfigDict({"name": "signature_contrast", "temperature": 0.3, "neighbourhood": 0.15})
     config.train.update(steps=300, max_epochs=300, optimizer="adam", learning_rate=0.02, schedule="cosine")
-    config.cluster.update(k=0, max_k=23, separation=0.5, unknown_share=0.02)
+    config.cluster.update(k=0, max_k=23, separation=0.5)
     return config

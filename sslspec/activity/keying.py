@@ -10,19 +10,27 @@ import numpy as np
 from scipy import fft, ndimage
 
 _SHORTEST_SECONDS = 0.25e-6
-_STEPS_PER_OCTAVE = 8
-_STEPS = 22 * _STEPS_PER_OCTAVE  # up to one second
-_CURVES = 6  # pulses, gaps, periods, packets, tones, deviations
+_OCTAVES, _STEPS_PER_OCTAVE = 22, 8
+_STEPS = _OCTAVES * _STEPS_PER_OCTAVE
+_LONGEST_SECONDS = _SHORTEST_SECONDS * 2**_OCTAVES
+_CURVES = 7  # pulses, gaps, periods, packets, tones, deviations
 _PACKETS = 3
 KEYING_SIZE = _CURVES * _STEPS
 _WANTED_SNR = 40.0  # in the passband: noise then seldom crosses half of a pulse's height
+_LEAST_SNR = 30.0  # over one bin's noise: below it, the runs that are read are the noise's own
 
 
 class Passband(NamedTuple):
     """In bins of the waterfall."""
 
     centre: float
-    reach: float  # on either side
+    width: float  # of the signal
+    reach: float  # of the filter, on either side
+    snr: float  # behind the filter, while the signal is on
+
+    @property
+    def readable(self) -> bool:
+        return 2 * self.reach * self.snr >= _LEAST_SNR
 
 
 class Keying(NamedTuple):
@@ -32,6 +40,7 @@ class Keying(NamedTuple):
     on: np.ndarray  # which of those are pulses
     tones: np.ndarray  # how long it stays above or below its mean frequency
     cycles: np.ndarray  # for each tone, 1 / its deviation
+    coherence: np.ndarray  # (1,): 1 / its bandwidth
 
 
 def find_passband(power: np.ndarray, peak: int, widest_reach: float) -> Passband:
@@ -41,16 +50,22 @@ def find_passband(power: np.ndarray, peak: int, widest_reach: float) -> Passband
     """
     total = power.sum(1)
     loud = (total - total.min() + 1e-3 * total.max()) ** 2
-    spectrum = (loud / loud.sum()) @ power
+    loud /= loud.sum()
+    spectrum = loud @ power
     noise = max(float(np.sort(spectrum)[len(spectrum) // 2]), 1.0)
+    if spectrum[peak] < 3 * noise and noise > 2:  # it fills the tile, and fluctuates like noise however strong it is
+        return Passband((len(spectrum) - 1) / 2, len(spectrum), len(spectrum) / 2, 1.5)
     # A steady carrier beside a keyed signal is as strong in the quiet rows, and no part of it.
     quiet = power[np.argsort(total)[: max(1, len(total) // 8)]].mean(0)
-    own = spectrum - (np.maximum(quiet, noise) if quiet[peak] < spectrum[peak] / 8 else noise)
-    strong = np.append(np.flatnonzero(own > max(0.1 * own[peak], 2 * noise)), peak)
+    own = spectrum - (np.maximum(quiet, noise) if quiet.sum() < spectrum.sum() / 2 else noise)
+    chance = noise * max(1.0, 8 * float(np.linalg.norm(loud)))
+    strong = np.append(np.flatnonzero(own > max(0.1 * own[peak], chance)), peak)
     low, high = strong.min(), strong.max()
-    on = power[:, max(low - 2, 0) : high + 3].sum(1)
-    allowed = float(on @ (on / on.max()) ** 2 / ((on / on.max()) ** 2).sum()) / noise / _WANTED_SNR / 2
-    return Passband((low + high) / 2, max((high - low) / 2 + 2, min(allowed, widest_reach)))
+    inside = power[:, max(low - 1, 0) : high + 2]
+    on = inside.sum(1) / noise
+    height = max(float(np.average(on, weights=(on / on.max()) ** 4)) - inside.shape[1], 1.0)
+    reach = max((high - low) / 2 + 1.5, min(height / _WANTED_SNR / 2, widest_reach))
+    return Passband((low + high) / 2, high - low + 1, reach, height / (2 * reach))
 
 
 def tune(spectrum: np.ndarray, centre: float, reach: float) -> np.ndarray:
@@ -63,29 +78,43 @@ def tune(spectrum: np.ndarray, centre: float, reach: float) -> np.ndarray:
     return fft.ifft(fft.ifftshift(band), overwrite_x=True)
 
 
-def read_keying(samples: np.ndarray, seconds: float) -> Keying:
+def read_keying(samples: np.ndarray, seconds: float, passband: Passband, bin_hz: float) -> Keying:
     """The keying of a tuned signal that lasts `seconds`."""
-    envelope = np.abs(samples)
+    step = seconds / len(samples)
+    # Where the filter must be too wide to keep the noise down, averaging over time does the rest.
+    window = _WANTED_SNR / passband.snr / (2 * passband.reach * bin_hz * step)
+    window = window if passband.snr < 0.7 * _WANTED_SNR else 1
+    envelope = np.sqrt(np.abs(_averaged(samples.real**2 + samples.imag**2, window)))
+    low, middle, high = np.sqrt((1 + passband.snr * np.array([0.4, 0.5, 0.6]) ** 2) / (1 + passband.snr)).tolist()
     height = envelope.max()
     for _ in range(3):
-        height = envelope[envelope >= height / 2].mean()
-    edges, on = _runs(envelope, 0.4 * height, 0.6 * height)
-    tones, cycles = _tones(samples, envelope > height / 2)
-    step = seconds / len(samples)
-    return Keying(np.diff(edges) * step, on, tones * step, cycles * step)
+        height = envelope[envelope >= middle * height].mean()
+    edges, on = _runs(envelope, low * height, high * height)
+    tones, cycles = _tones(samples, np.repeat(on, np.diff(edges)), window / 2)
+    return Keying(np.diff(edges) * step, on, tones * step, cycles * step, np.array([1 / (passband.width * bin_hz)]))
+
+
+def _averaged(values: np.ndarray, window: float) -> np.ndarray:
+    return ndimage.uniform_filter1d(values, min(round(window), len(values))) if window >= 1.5 else values
+
+
+def unread_keying(seconds: float) -> Keying:
+    """What all signals that are too faint to read have in common, so that they make one cluster and not many."""
+    return Keying(np.array([seconds]), np.array([False]), np.empty(0), np.empty(0), np.array([_LONGEST_SECONDS]))
 
 
 def count_keying(stretches: Sequence[Keying], parts: int) -> np.ndarray:
     """Histograms (parts, KEYING_SIZE) of the durations in stretches that follow one another, cut in time into parts."""
-    lengths, on, tones, cycles = (np.concatenate(column) for column in zip(*stretches, strict=True))
+    lengths, on, tones, cycles, coherence = (np.concatenate(column) for column in zip(*stretches, strict=True))
     starts = np.flatnonzero(np.diff(on, prepend=~on[0]))
     lengths, on = np.add.reduceat(lengths, starts), on[starts]
-    pulses = lengths[on]
+    pulses = np.array([_LONGEST_SECONDS]) if on.all() else lengths[on]
     gaps = lengths[1:-1][~on[1:-1]]  # silence before the first pulse or after the last is no gap
-    curves = [pulses, gaps, pulses[:-1] + gaps, _packets(pulses, gaps), tones, cycles]
+    curves = [pulses, gaps, pulses[:-1] + gaps, _packets(pulses, gaps), tones, cycles, coherence]
 
     # Rare long durations, such as a sync gap, say more than their number suggests. Packets get a share of their own.
     shares = np.array([len(curve) for curve in curves], float)
+    shares[-1] = 3
     shares[_PACKETS] = np.delete(shares, _PACKETS).sum() / 3
     counts = np.zeros((parts, _CURVES, _STEPS), np.float32)
     for index, curve in enumerate(curves):
@@ -124,19 +153,21 @@ def _runs(values: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.n
     return np.concatenate([[0], starts[turns], [len(values)]]), np.concatenate([above[:1], above[turns]])
 
 
-def _tones(samples: np.ndarray, on: np.ndarray) -> list[np.ndarray]:
+def _tones(samples: np.ndarray, on: np.ndarray, window: float) -> list[np.ndarray]:
     """For each stay above or below the mean frequency: its length, and that of one cycle of its deviation."""
     steps = (samples[1:] * samples[:-1].conj())[on[1:] & on[:-1]]
     if len(steps) < 8:
         return [np.empty(0), np.empty(0)]
-    frequency = np.arctan2(np.ascontiguousarray(steps.imag), np.ascontiguousarray(steps.real))
+    frequency = np.arctan2(
+        *(_averaged(np.ascontiguousarray(part), max(window, 3)) for part in (steps.imag, steps.real))
+    )
     frequency -= frequency.mean()
-    smooth = np.convolve(frequency, np.full(3, 1 / 3, np.float32), "same")
-    margin = float(np.abs(smooth).mean()) / 2
-    edges, _ = _runs(smooth, -margin, margin)
+    margin = float(np.abs(frequency).mean()) / 2
+    edges, _ = _runs(frequency, -margin, margin)
     lengths, phase = np.diff(edges), np.abs(np.add.reduceat(frequency, edges[:-1]))
     keyed = phase > 1.0  # radians; noise turns a pulse's phase by less, and the gentlest FSK by π/2
-    if lengths[keyed].sum() < len(frequency) / 2:
+    # A transmitter that is pulled as it switches on, or noise, changes frequency once or twice in a pulse.
+    if lengths[keyed].sum() < len(frequency) / 2 or keyed.sum() < 4 * np.count_nonzero(on[1:] > on[:-1]):
         keyed[:] = False
     return [lengths[keyed], 2 * np.pi * lengths[keyed] / phase[keyed]]
 

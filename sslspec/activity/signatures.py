@@ -4,12 +4,22 @@ A signature is a histogram: of the keying where there are IQ samples, and else o
 """
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import fft
 
-from sslspec.activity.keying import KEYING_SIZE, Keying, blur, count_keying, find_passband, read_keying, tune
+from sslspec.activity.keying import (
+    KEYING_SIZE,
+    Keying,
+    blur,
+    count_keying,
+    find_passband,
+    read_keying,
+    tune,
+    unread_keying,
+)
 from sslspec.activity.outline import OUTLINE_SIZE, outlines
 from sslspec.activity.scan import ScannedBand
 from sslspec.io.recording import Samples
@@ -34,6 +44,7 @@ class _Piece:
     tiles: list[int]  # of the band
     peak: int  # bin
     centre: float  # bin
+    width: float  # bins
     level_db: float
     keying: Keying
 
@@ -52,7 +63,8 @@ class SignatureReader:
         if not scanned.occupied.any():
             return Transmissions(np.zeros((0, PARTS, self.size), np.float32), np.zeros(0, int))
         if not self.use_iq or segment.samples is None:
-            return Transmissions(_normalised(outlines(scanned, PARTS)), np.arange(scanned.occupied.sum()))
+            # Squared, as the encoder takes roots: faint neighbours then count for little.
+            return Transmissions(_normalised(outlines(scanned, PARTS) ** 2), np.arange(scanned.occupied.sum()))
         chains = _link(_pieces(scanned, segment.samples), segment.bins, self.linked_tiles)
         owner = np.zeros(len(scanned.occupied), int)
         for index, chain in enumerate(chains):
@@ -69,12 +81,13 @@ def _pieces(scanned: ScannedBand, samples: Samples) -> Iterator[_Piece]:
     bins = scanned.band.segment.bins
     # The waterfall of real-valued samples is the upper half of their FFT, from 0 Hz.
     zero_bin, fft_size = (0, 2 * bins) if scanned.band.segment.centre_bins == (0,) else (bins // 2, bins)
+    rate_hz = samples.rate_hz or _ASSUMED_RATE_HZ
     occupied = scanned.occupied.reshape(-1, -(-bins // TILE))
     for row in np.flatnonzero(occupied.any(1)):
         rows = slice(row * TILE, (row + 1) * TILE)
         power = np.exp(np.minimum(scanned.excess_db[rows], 120) * np.float32(np.log(10) / 10))
         lit = power * scanned.active[rows]
-        spectrum = _spectrum(samples, scanned.band.start + rows.start, lit.sum(1))
+        spectrum = functools.cache(functools.partial(_spectrum, samples, scanned.band.start + rows.start, lit.sum(1)))
         for columns in _sources(lit, np.flatnonzero(occupied[row])):
             left = columns[0] * TILE
             own = lit[:, left : left + TILE]
@@ -83,11 +96,13 @@ def _pieces(scanned: ScannedBand, samples: Samples) -> Iterator[_Piece]:
             turn = bins // 2 - peak if bins <= TILE and zero_bin else 0
             band = find_passband(np.roll(power[:, left : left + TILE], turn, 1), peak + turn, min(bins / 10, 48))
             centre = left + band.centre - turn
-            tuned = tune(spectrum, (centre - zero_bin) / fft_size, band.reach / fft_size)
-            keying = read_keying(tuned, len(spectrum) / (samples.rate_hz or _ASSUMED_RATE_HZ))
+            keying = unread_keying(len(power) * samples.per_row / rate_hz)
+            if band.readable:
+                tuned = tune(spectrum(), (centre - zero_bin) / fft_size, band.reach / fft_size)
+                keying = read_keying(tuned, len(spectrum()) / rate_hz, band, rate_hz / fft_size)
             level = 10 * np.log10(power[:, left + max(peak - 2, 0) : left + peak + 3].sum(1).max())
             tiles = [row * occupied.shape[1] + column for column in columns]
-            yield _Piece(row, tiles, left + peak, centre, level, keying)
+            yield _Piece(row, tiles, left + peak, centre, band.width, level, keying)
 
 
 def _spectrum(samples: Samples, first_row: int, row_power: np.ndarray) -> np.ndarray:
@@ -134,8 +149,11 @@ def _link(pieces: Iterator[_Piece], bins: int, longest: int) -> list[list[_Piece
 
 def _continues(last: _Piece, piece: _Piece, bins: int) -> bool:
     shifts = piece.peak - last.peak, piece.centre - last.centre
-    in_tune = min(abs((shift + bins / 2) % bins - bins / 2) for shift in shifts) <= max(2, bins / 128)
+    in_tune = min(abs((shift + bins / 2) % bins - bins / 2) for shift in shifts) <= max(
+        2, min(last.width, piece.width) / 4
+    )
     # Two devices may take turns on one channel, so the keying must have something in common too.
     before, now = count_keying([last.keying], 1), count_keying([piece.keying], 1)
     alike = np.sqrt(before * now).sum() >= 0.1 * np.sqrt(before.sum() * now.sum())
+    alike |= min(len(last.keying.on), len(piece.keying.on)) < 12
     return bool(piece.row == last.row + 1 and in_tune and abs(piece.level_db - last.level_db) < 5 and alike)

@@ -15,14 +15,14 @@ from sslspec.io.atomic import plain
 from sslspec.io.examples import ArrayExamples
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering.explore_groups import centres, distances, find_groups, novelty_limit
+from sslspec.jobs.clustering.explore_groups import centres, distances, familiar_radii, find_groups
 from sslspec.jobs.clustering.recipe import Assigned, Fitted
 from sslspec.jobs.run_folder import Workspace
 from sslspec.models import build_encoder
 from sslspec.training.embedding import Embedder
 
 IDLE = 0
-_MOST_TRANSMISSIONS = 16_384  # clustering holds the distance between every two
+_MOST_TRANSMISSIONS = 8192  # clustering holds the distance between every two
 _FEATURES = 32
 _logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class ExploreModel:
     variables: dict[str, Any]
     exemplars: np.ndarray  # (N, D) embeddings
     clusters: np.ndarray  # (N,)
-    novelty_limit: float
+    radii: np.ndarray  # (N,): a transmission outside all of them is novel
 
     occupancy_per_tile: ClassVar[bool] = True
 
@@ -60,7 +60,7 @@ class ExploreModel:
             apart = distances(points, self.exemplars)
             nearest = self.clusters[apart.argmin(1)]
             cluster[occupied] = nearest[found.of_tile]
-            novel[occupied] = (apart.min(1) > self.novelty_limit)[found.of_tile]
+            novel[occupied] = (apart > self.radii).all(1)[found.of_tile]
             distance[occupied] = np.linalg.norm(points - self._centres[nearest], axis=1)[found.of_tile]
             features[occupied] = (points @ self._axes)[found.of_tile]
         return Assigned(cluster, features, distance, novel)
@@ -71,9 +71,13 @@ class ExploreModel:
             "recipe": "explore",
             "encoder": self.spec,
             "signature": dataclasses.asdict(self.reader),
-            "novelty_limit": self.novelty_limit,
         }
-        arrays = {"encoder": self.variables, "exemplars": self.exemplars.astype(np.float16), "clusters": self.clusters}
+        arrays = {
+            "encoder": self.variables,
+            "exemplars": self.exemplars.astype(np.float16),
+            "clusters": self.clusters,
+            "radii": self.radii,
+        }
         return SavedModel(plain(settings), arrays)
 
     @functools.cached_property
@@ -100,7 +104,7 @@ def restore(saved: SavedModel) -> ExploreModel:
         arrays.get("encoder", {}),
         arrays["exemplars"].astype(np.float32),
         arrays["clusters"],
-        settings["novelty_limit"],
+        arrays["radii"],
     )
 
 
@@ -117,7 +121,9 @@ def fit(config: ConfigDict, grid: TileGrid, workspace: Workspace) -> Fitted:
     metrics = {"transmissions": len(examples), "signature": "keying" if reader.use_iq else "outline"}
     if not len(examples):
         _logger.warning("Nothing rises above the noise, so there is nothing to learn and one idle cluster.")
-        return Fitted(ExploreModel(reader, {}, {}, np.zeros((0, 0), np.float32), np.zeros(0, int), 0.0), [], metrics)
+        return Fitted(
+            ExploreModel(reader, {}, {}, np.zeros((0, 0), np.float32), np.zeros(0, int), np.zeros(0)), [], metrics
+        )
 
     from sslspec.jobs.pretraining import pretrain
 
@@ -127,12 +133,13 @@ def fit(config: ConfigDict, grid: TileGrid, workspace: Workspace) -> Fitted:
     most = (settings.k or settings.max_k) - 1
     clusters = np.full(len(points), IDLE)
     if most:
-        clusters = find_groups(points, most, 0.0 if settings.k else settings.separation) + 1
-    limit = novelty_limit(points, examples.columns["tiles"], settings.unknown_share)
-    model = ExploreModel(reader, config.model.to_dict(), trained.encoder_variables, points, clusters, limit)
+        clusters = find_groups(points, most, 0.0 if settings.k else settings.separation, config.seed) + 1
+    model = ExploreModel(
+        reader, config.model.to_dict(), trained.encoder_variables, points, clusters, familiar_radii(points)
+    )
     if model.k < settings.k:
         _logger.warning("There are too few different transmissions for %d clusters; making %d.", settings.k, model.k)
-    return Fitted(model, trained.history, trained.summary | metrics | {"novelty_limit": limit})
+    return Fitted(model, trained.history, trained.summary | metrics)
 
 
 def _reader(config: ConfigDict, grid: TileGrid) -> SignatureReader:
@@ -150,7 +157,6 @@ def _check(config: ConfigDict) -> None:
         ("method.neighbourhood", 0, np.inf),
         ("cluster.max_k", 1, 1000),
         ("cluster.separation", 0, 2),
-        ("cluster.unknown_share", 0, 1),
     ]:
         if not lowest <= config[name] <= highest:
             limits = f"from {lowest} to {highest}" if highest < np.inf else f"at least {lowest}"

@@ -21,7 +21,7 @@ _logger = logging.getLogger(__name__)
 def transmission_examples(
     grid: TileGrid, reader: SignatureReader, *, max_tiles: int, max_transmissions: int, seed: int
 ) -> ArrayExamples:
-    """Signatures `x` (N, S), their `parts` (N, PARTS, S), and the number of `tiles` (N,) that each one covers."""
+    """Signatures `x` (N, S) and their `parts` (N, PARTS, S)."""
     bands = _sampled_bands(grid, max_tiles, seed)
     scanned_tiles = sum(band.tiles.stop - band.tiles.start for band in bands)
     if scanned_tiles < len(grid):
@@ -33,12 +33,11 @@ def transmission_examples(
         "transmissions",
         fingerprint(settings, sorted(Path(activity.__file__).parent.glob("*.py"))),
         count,
-        {"parts": ((PARTS, reader.size), np.float32), "tiles": ((), np.int32)},
+        {"parts": ((PARTS, reader.size), np.float32)},
         lambda: _draw(bands, reader, count, seed),
-    ).take(np.arange(count))
-    found = stored["tiles"] > 0
-    parts = stored["parts"][found]
-    return ArrayExamples(x=parts.sum(1), parts=parts, tiles=stored["tiles"][found])
+    ).take(np.arange(count))["parts"]
+    parts = stored[stored.any((1, 2))]
+    return ArrayExamples(x=parts.sum(1), parts=parts)
 
 
 def _sampled_bands(grid: TileGrid, max_tiles: int, seed: int) -> list[Band]:
@@ -51,12 +50,11 @@ def _sampled_bands(grid: TileGrid, max_tiles: int, seed: int) -> list[Band]:
 def _draw(bands: list[Band], reader: SignatureReader, count: int, seed: int) -> Iterator[dict[str, np.ndarray]]:
     """Reservoir sampling: every transmission has the same chance of one of the `count` places."""
     rng, seen = np.random.default_rng(seed), 0
-    parts, tiles = np.zeros((count, PARTS, reader.size), np.float32), np.zeros(count, np.int32)
+    parts = np.zeros((count, PARTS, reader.size), np.float32)
     for scanned in scan(bands):
-        found = reader.read(scanned)
-        for signature, covered in zip(found.parts, np.bincount(found.of_tile), strict=True):
+        for signature in reader.read(scanned).parts:
             place = seen if seen < count else rng.integers(seen + 1)
             if place < count:
-                parts[place], tiles[place] = signature, covered
+                parts[place] = signature
             seen += 1
-    yield {"parts": parts, "tiles": tiles}
+    yield {"parts": parts}

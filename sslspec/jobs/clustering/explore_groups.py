@@ -1,31 +1,20 @@
-"""Group unit vectors into kinds of emitter, and tell how far from them a stranger begins."""
+"""Group embeddings of length 1 into kinds of emitter, and tell how far from them a stranger begins."""
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
 
-_SAME = 1e-2  # points closer than this differ by rounding
+_SAME = 0.01  # points closer than this differ by rounding
+_ALIKE = 0.5  # the usual distance between two messages of one device is well below this
+_CROWD = 100  # alike points beyond this many add nothing
+_NEIGHBOURS = 12
+_RADII = (0.3, 0.7)  # the least and the most
 
 
 def distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    squared = (points**2).sum(1)[:, None] + (others**2).sum(1) - 2 * points @ others.T
+    squared = points @ others.T
+    squared *= -2
+    squared += np.einsum("nd,nd->n", points, points)[:, None]
+    squared += np.einsum("nd,nd->n", others, others)
     return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
-
-
-def find_groups(points: np.ndarray, most: int, separation: float) -> np.ndarray:
-    """Label points (N, D) from 0, largest group first: up to `most` groups with centres at least `separation` apart."""
-    labels = np.zeros(len(points), int)
-    if len(points) > 1:
-        tree = hierarchy.linkage(squareform(distances(points, points), checks=False), "ward")
-        labels = hierarchy.fcluster(tree, most, "maxclust") - 1
-    while labels.max():
-        middles = centres(points, labels)
-        apart = distances(middles, middles) + np.diag(np.full(len(middles), np.inf))
-        if apart.min() >= max(separation, _SAME):
-            break
-        first, second = np.unravel_index(apart.argmin(), apart.shape)
-        labels = np.unique(np.where(labels == second, first, labels), return_inverse=True)[1]
-    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
 
 def centres(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -34,8 +23,53 @@ def centres(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return members @ points / np.maximum(members.sum(1, keepdims=True), 1)
 
 
-def novelty_limit(points: np.ndarray, tiles: np.ndarray, share: float) -> float:
-    """The distance from its nearest neighbour that all but a `share` of the `tiles` (N,) of each point stay within."""
+def find_groups(points: np.ndarray, most: int, separation: float, seed: int) -> np.ndarray:
+    """Label points (N, D) from 0, largest group first: up to `most` groups with centres at least `separation` apart."""
     apart = distances(points, points)
-    np.fill_diagonal(apart, 2)
-    return float(np.clip(np.quantile(apart.min(1), 1 - share, weights=tiles, method="inverted_cdf"), 0.3, 0.8))
+    # Ward's method would rather split a common emitter than keep a rare one apart, so crowds are thinned first.
+    crowd = (apart < _ALIKE).sum(1)
+    kept = np.flatnonzero(np.random.default_rng(seed).random(len(points)) * crowd < max(_CROWD, 2 * most))
+    labels = _merged(points[kept], _ward(apart[np.ix_(kept, kept)], most), max(separation, _SAME))
+    labels = np.unique(labels[apart[:, kept].argmin(1)], return_inverse=True)[1]
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+
+
+def _ward(apart: np.ndarray, most: int) -> np.ndarray:
+    """Ward's clustering by shared neighbours, on each point's own scale (Zelnik-Manor and Perona 2004).
+
+    Two tight groups then stay apart however near they are, and scattered strays make one group and not many.
+    """
+    from scipy.cluster import hierarchy
+    from scipy.spatial.distance import squareform
+
+    if len(apart) < 2:
+        return np.zeros(len(apart), int)
+    rank = min(_NEIGHBOURS, len(apart) - 1)
+    scale = np.maximum(np.partition(apart, rank)[:, rank], _ALIKE)
+    neighbours = np.exp(-(apart**2) / np.outer(scale, scale))
+    neighbours /= np.linalg.norm(neighbours, axis=1, keepdims=True)
+    tree = hierarchy.linkage(squareform(distances(neighbours, neighbours), checks=False), "ward")
+    return hierarchy.fcluster(tree, most, "maxclust") - 1
+
+
+def _merged(points: np.ndarray, labels: np.ndarray, separation: float) -> np.ndarray:
+    while labels.max():
+        middles = centres(points, labels)
+        apart = distances(middles, middles)
+        np.fill_diagonal(apart, np.inf)
+        if apart.min() >= separation:
+            break
+        first, second = np.unravel_index(apart.argmin(), apart.shape)
+        labels = np.unique(np.where(labels == second, first, labels), return_inverse=True)[1]
+    return labels
+
+
+def familiar_radii(points: np.ndarray) -> np.ndarray:
+    """How far (N,) from each point another still counts as known: twice as far as its second-nearest neighbour.
+
+    No radius passes the distance within which 98% of all points have a neighbour, or a stray would vouch for anything.
+    """
+    if len(points) < 3:
+        return np.full(len(points), _ALIKE, np.float32)
+    nearest, second = np.partition(distances(points, points), (1, 2))[:, 1:3].T
+    return np.clip(2 * second, _RADII[0], np.clip(np.quantile(nearest, 0.98), *_RADII)).astype(np.float32)
