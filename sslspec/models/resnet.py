@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax
 
 from sslspec.models.encoder import Encoded, Encoder
-from sslspec.models.image_layers import ConvNorm, as_tokens, max_pool
+from sslspec.models.image_layers import ConvNorm, as_tokens
 
 
 class ResidualBlock(nn.Module):
@@ -29,8 +29,7 @@ class ResNet18(Encoder):
 
     @nn.compact
     def __call__(self, x: jax.Array, *, train: bool) -> Encoded:
-        x = ConvNorm(self.widths[0], size=7, stride=2, name="stem")(x[..., None], train=train)
-        x = nn.relu(max_pool(x, size=3))
+        x = nn.relu(ConvNorm(self.widths[0], size=7, stride=2, pool=3, name="stem")(x[..., None], train=train))
         stages = []
         for stage, width in enumerate(self.widths):
             for block in range(self.blocks):

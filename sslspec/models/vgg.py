@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax
 
 from sslspec.models.encoder import Encoded, Encoder
-from sslspec.models.image_layers import ConvNorm, as_tokens, max_pool
+from sslspec.models.image_layers import ConvNorm, as_tokens
 
 _LAYERS_PER_STAGE = (1, 1, 2, 2, 2)
 
@@ -23,9 +23,8 @@ class Vgg11(Encoder):
         stages = []
         for stage, (width, layers) in enumerate(zip(self.widths, _LAYERS_PER_STAGE, strict=False)):
             for layer in range(layers):
-                x = ConvNorm(width, name=f"conv_{stage}_{layer}")(x, train=train)
-                # Pooling first gives the same result as ReLU first, on a quarter of the values.
-                x = nn.relu(max_pool(x, size=2) if layer == layers - 1 else x)
+                pool = 2 if layer == layers - 1 else 0  # pooling before the ReLU gives the same as after it
+                x = nn.relu(ConvNorm(width, pool=pool, name=f"conv_{stage}_{layer}")(x, train=train))
             stages.append(as_tokens(x))
         x = x.reshape(len(x), -1)
         for layer, width in enumerate(self.hidden):
