@@ -57,4 +57,4 @@ def _filled(power_db: np.ndarray) -> np.ndarray:
 def _spread(image: np.ndarray) -> float:
     """The standard deviation of all but the outer tenths, scaled to a Gaussian's."""
     sample = image.ravel()[:: image.size // 100_000 | 1]
-    return float(np.clip(sample, *np.quantile(sample, [0.1, 0.9])).std()) / 0.824
+    return float(np.clip(sample, np.quantile(sample, 0.1), np.quantile(sample, 0.9)).std()) / 0.824

@@ -42,9 +42,8 @@ def measure_noise(excess_db: np.ndarray, step_db: float, from_iq: bool) -> tuple
     values = excess_db[np.isfinite(excess_db)]
     if not len(values):
         values = np.zeros(1, np.float32)
-    lowest, low, quartile, median, high = np.quantile(
-        values[:: len(values) // 20_000 | 1], [0.02, 0.16, 0.25, 0.5, 0.84]
-    )
+    sample = values[:: len(values) // 20_000 | 1]
+    lowest, low, quartile, median, high = np.quantile(sample, np.array([0.02, 0.16, 0.25, 0.5, 0.84])).tolist()
     cube_root = from_iq or bool(median - low > 2 and quartile - lowest > 2.4 * (median - quartile))
     rescaled = _rescale(excess_db, cube_root)
     centre = _centre(rescaled)
