@@ -25,7 +25,7 @@ def get_config(variant: str = "") -> ConfigDict:
             "learning_rate": 0.06,
             "batch_size": 64,
             "steps": 400,
-            "penalties": (1.0, 5.0, 25.0),
+            "penalties": (0.5, 2.0, 8.0),
         }
     )
     config.finetune = ConfigDict(

@@ -101,16 +101,16 @@ def _pretrain(config: ConfigDict, signals: Signals, rows: np.ndarray, workspace:
     encoder, first = build_encoder(spec), scaled(signals.x[rows[:1]], channels)
     if config.method.name == NO_PRETRAINING or config.train.epochs == 0:
         variables = pretrained_variables(spec, workspace) or init_encoder(encoder, first, config.seed)
-        model = PaperModel(spec, variables, channels)
+        gain = workspace.pretrained.settings["gain"] if workspace.pretrained else 1.0
+        model = PaperModel(spec, variables, channels, gain)
         return Fitted(model, [], _encoder_costs(model, first))
     if config.method.name == "supervised":
         raise InputError("labels never reach pretraining; for the supervised baseline use --config=baseline:supervised")
     base = prepare(config, signals) if workspace.folder else ArrayExamples(x=signals.x)
     _, trained = pretrain(config, ExampleView(base, rows, lambda batch: {"x": scaled(batch["x"], channels)}), workspace)
-    model, method = (
-        PaperModel(spec, trained.encoder_variables, channels),
-        build_method(config.method.to_dict(), encoder),
-    )
+    method = build_method(config.method.to_dict(), encoder)
+    gain = 1 - method.mask_ratio if isinstance(method, Sgssc) else 1.0
+    model = PaperModel(spec, trained.encoder_variables, channels, gain)
     loss = functools.partial(method.apply, rngs={"views": jax.random.key(0)}, mutable=True)
     size = min(config.train.batch_size, len(rows))
     flops = _flops(loss, trained.variables, {"x": first.repeat(size, axis=0)})

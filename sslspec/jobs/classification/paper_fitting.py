@@ -12,7 +12,7 @@ from sslspec.evaluation import probes
 from sslspec.evaluation.splits import partition
 from sslspec.io.examples import ArrayExamples, ExampleView
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification.paper_model import PaperModel, scaled
+from sslspec.jobs.classification.paper_model import PaperModel
 from sslspec.jobs.classification.recipe import HeldOut
 from sslspec.jobs.classification.rows import chunks, map_rows, sample_rows
 from sslspec.methods.supervised import Supervised
@@ -59,7 +59,7 @@ def finetune(
     from sslspec.training.loop import train
 
     def read(batch: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return {"x": scaled(signals.x[batch["row"]], model.channels), "label": signals.label[batch["row"]]}
+        return {"x": model.inputs(signals.x[batch["row"]]), "label": signals.label[batch["row"]]}
 
     method = Supervised(build_encoder(model.spec), len(signals.classes))
     examples = ExampleView(ArrayExamples(row=rows), transform=read)
@@ -67,7 +67,7 @@ def finetune(
     settings = dataclasses.replace(settings, steps=max(settings.steps, -(-len(rows) // settings.batch_size)))
     trained = train(method, examples, settings, seed=config.seed, pretrained=model.variables)
     probe = probes.linear_probe(**trained.variables["params"]["classifier"], seen=signals.label[rows])
-    return PaperModel(model.spec, trained.encoder_variables, model.channels, probes=probe), trained.history
+    return PaperModel(model.spec, trained.encoder_variables, model.channels, model.gain, probes=probe), trained.history
 
 
 def fit_cross_validated(

@@ -52,9 +52,14 @@ class PaperModel:
     spec: dict[str, Any]  # the encoder's
     variables: dict[str, Any]
     channels: Standardiser | None
+    # As after dropout, whole signals are scaled by the share of samples that the encoder was shown in pretraining.
+    gain: float
     kind: str = "linear"  # of the probe, and so of the features
     standardiser: Standardiser | None = None
     probes: Probes | None = None  # candidates while they are being compared, and then just one
+
+    def inputs(self, x: np.ndarray) -> np.ndarray:
+        return scaled(x, self.channels) * np.float32(self.gain)
 
     def embed(self, x: np.ndarray) -> np.ndarray:
         return self._encode(x, pooled)
@@ -80,13 +85,13 @@ class PaperModel:
         # The probe adds tokens up, so it is the mean of each layer's tokens that gets a deviation of 1.
         summed = features.mean(2, keepdims=True) if kind == "attention" else features
         standardiser = Standardiser.of(features.mean(0, np.float64), summed.std(0, np.float64))
-        return PaperModel(self.spec, self.variables, self.channels, kind, standardiser)
+        return dataclasses.replace(self, kind=kind, standardiser=standardiser, probes=None)
 
     def save(self) -> SavedModel:
         parts = {"channels": self.channels, "standardiser": self.standardiser}
         arrays = {name: part._asdict() for name, part in parts.items() if part}
         arrays |= {"encoder": self.variables} | ({"probe": dict(self.probes)} if self.probes else {})
-        return SavedModel({"encoder": self.spec, "probe": self.kind}, arrays)
+        return SavedModel({"encoder": self.spec, "gain": self.gain, "probe": self.kind}, arrays)
 
     @classmethod
     def restore(cls, saved: SavedModel) -> "PaperModel":
@@ -94,14 +99,13 @@ class PaperModel:
         channels, standardiser = (
             Standardiser(**arrays[n]) if n in arrays else None for n in ("channels", "standardiser")
         )
-        return cls(
-            settings["encoder"], arrays["encoder"], channels, settings["probe"], standardiser, arrays.get("probe")
-        )
+        encoder = settings["encoder"], arrays["encoder"]
+        return cls(*encoder, channels, settings["gain"], settings["probe"], standardiser, arrays.get("probe"))
 
     def _encode(self, x: np.ndarray, readout: Any) -> np.ndarray:
         if readout not in self._embedders:
             self._embedders[readout] = Embedder(build_encoder(self.spec), self.variables, readout, batch_rows(x))
-        return self._embedders[readout](scaled(x, self.channels))
+        return self._embedders[readout](self.inputs(x))
 
     @functools.cached_property
     def _embedders(self) -> dict[Any, Embedder]:
