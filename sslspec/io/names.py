@@ -40,22 +40,26 @@ class Names:
 
 
 def read_names(path: Path, defaults: Names) -> Names:
-    """The names in the file. A cluster keeps its defaults where the file, its row or its name is missing."""
+    """The names in the file. A cluster keeps its defaults where the file, its row or a cell is missing."""
     if not path.exists():
         return defaults
-    table = read_table(path, ("cluster", "name", "occupied"))
+    table = read_table(path, ("cluster", "name"))
     if "format" in table and len(table):
         _check_format(int(table.integers("format").max()), str(path))
-    name, occupied = list(defaults.name), list(defaults.occupied)
+    name, occupied = list(defaults.name), np.array(defaults.occupied)
     seen: dict[int, int] = {}
-    rows = zip(table.integers("cluster").tolist(), table.text("name"), table.flags("occupied").tolist(), strict=True)
-    for row, (cluster, text, flag) in enumerate(rows):
+    clusters = table.integers("cluster")
+    for row, (cluster, text) in enumerate(zip(clusters.tolist(), table.text("name"), strict=True)):
         if not 0 <= cluster < len(name):
             raise table.error(row, f"there is no cluster {cluster}; this run has clusters 0 to {len(name) - 1}")
         if seen.setdefault(cluster, row) != row:
             raise table.error(row, f"cluster {cluster} is on line {table.lines[seen[cluster]]} too; keep one of them")
-        name[cluster], occupied[cluster] = text or name[cluster], flag
-    return dataclasses.replace(defaults, name=tuple(name), occupied=tuple(occupied))
+        name[cluster] = text or name[cluster]
+    if "occupied" in table:
+        given = np.flatnonzero(np.array(table.text("occupied"), str) != "")
+        filled = dataclasses.replace(table, cells=table.cells[given], lines=table.lines[given])
+        occupied[clusters[given]] = filled.flags("occupied")
+    return dataclasses.replace(defaults, name=tuple(name), occupied=tuple(occupied.tolist()))
 
 
 def write_names(path: Path, names: Names) -> None:

@@ -17,7 +17,7 @@ def sections(catalogue: Catalogue, history: Sequence[Mapping[str, float]], metri
     diagnostics = [
         _explained_variance(catalogue, metrics),
         *_vat(catalogue),
-        *_clusterability(metrics),
+        *_clusterability(catalogue, metrics),
         *_statistics(metrics),
     ]
     about = "As in the clustering paper. They tell how distinct the clusters are, not whether they match emitters."
@@ -47,7 +47,7 @@ def _detection(metrics: Mapping[str, Any]) -> list[figures.Figure]:
     return tables
 
 
-def _clusterability(metrics: Mapping[str, Any]) -> list[figures.Figure]:
+def _clusterability(catalogue: Catalogue, metrics: Mapping[str, Any]) -> list[figures.Figure]:
     if "hopkins" not in metrics:
         return []
     rows = [
@@ -57,6 +57,9 @@ def _clusterability(metrics: Mapping[str, Any]) -> list[figures.Figure]:
         {"Measure": "Davies-Bouldin", "Value": metrics["davies_bouldin"], "Reading": "0 is best"},
     ]
     note = f"On a seeded sample of {metrics['sampled_tiles']:,} tiles."
+    points = catalogue.uniform_features.values
+    if (blank := (~points.any(axis=1)).mean()) > 0:
+        note += f" {blank:.0%} of them have no features but zeros, and so form a perfect cluster that flatters these."
     return [figures.table("Clusterability", rows, note)]
 
 

@@ -1,5 +1,6 @@
 """The page of a clustering run. Names are applied in the browser, so one content serves before and after an edit."""
 
+import os.path
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,9 +17,9 @@ from sslspec.report.packing import pack, pack_image
 from sslspec.report.page import render_page
 from sslspec.report.panes import even_runs
 
-# Before base64 adds a third. With the tiles of weeks of spectrum, the page stays under 20 MB.
-_WATERFALL_BYTES = 7_000_000
-_EXAMPLES_BYTES = 1_500_000
+# These leave 5 MB for the tiles of weeks of spectrum in a page of 20 MB.
+_WATERFALL_BYTES = 11_000_000
+_EXAMPLES_BYTES = 2_500_000
 _AVERAGES_BYTES = 1_000_000
 
 
@@ -50,12 +51,16 @@ def render(content: Mapping[str, Any], names: Names, occupancy_per_tile: bool) -
 
 
 def _axes(grid: TileGrid) -> dict[str, Any]:
-    recording, axes, segments = grid.recording, {}, []  # type: ignore[var-annotated]
+    recording, segments = grid.recording, []
+    axes: dict[bytes, tuple[int, np.ndarray]] = {}
+    folder = os.path.commonprefix([segment.source for segment in recording.segments]).rpartition("/")[0] + "/"
     for segment in recording.segments:
         runs = even_runs(segment)
         axis, _ = axes.setdefault(runs.tobytes(), (len(axes), runs))
         clock = "rows" if segment.times is None else "date" if segment.dated else "seconds"
-        segments.append([segment.source, segment.first_row, segment.rows, segment.bins, axis, clock])
+        segments.append(
+            [segment.source.removeprefix(folder), segment.first_row, segment.rows, segment.bins, axis, clock]
+        )
 
     first = grid.bin_start == 0  # the first tile of each row of tiles
     timed = np.isfinite(grid.time_start[first])

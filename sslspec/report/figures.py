@@ -58,10 +58,8 @@ def training_curves(history: Sequence[Mapping[str, float]]) -> list[Figure]:
     rows = [*history[: -1 : len(history) // _MAX_CURVE_POINTS + 1], *history[-1:]]
     steps = [row["step"] for row in rows]
     keys = dict.fromkeys(key for row in rows for key in row if key not in ("epoch", "step"))
-    return [
-        lines(key.replace("_", " ").capitalize(), "Step", "", [series(key, steps, [row.get(key) for row in rows])])  # type: ignore[arg-type]
-        for key in keys
-    ]
+    curves = [series(key, steps, [row.get(key, np.nan) for row in rows]) for key in sorted(keys, key="loss".__ne__)]
+    return [lines(curve["name"].replace("_", " ").capitalize(), "Step", "", [curve]) for curve in curves]
 
 
 def _short(values: ArrayLike) -> list[float | None]:
@@ -70,5 +68,5 @@ def _short(values: ArrayLike) -> list[float | None]:
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+        return f"{value:.3f}" if 0.1 <= abs(value) < 1e3 else f"{value:.0f}" if abs(value) >= 1e3 else f"{value:.3g}"
     return "" if value is None else str(value)

@@ -37,18 +37,21 @@ class Waterfall:
         """Add the next band's image, (rows, bins)."""
         if self.row_step * self.bin_step > 1:
             power = np.exp(power_db * _NEPERS_PER_DB)
-            missing = np.isnan(power)
-            power[missing] = 0
+            if (missing := np.isnan(power)).any():
+                power[missing] = 0
+                counts = self._block_sums((~missing).astype(np.float32))
+            else:
+                counts = self._block_sums(np.ones_like(power[:, :1])) * self._block_sums(np.ones_like(power[:1]))
             with np.errstate(invalid="ignore", divide="ignore"):
-                power_db = np.log(self._block_sums(power) / self._block_sums(~missing)) / _NEPERS_PER_DB
+                power_db = np.log(self._block_sums(power) / counts) / _NEPERS_PER_DB
         self.power_db[self._filled : self._filled + power_db.size] = power_db.ravel()
         self._filled += power_db.size
 
     def _block_sums(self, image: np.ndarray) -> np.ndarray:
         if spare := -len(image) % self.row_step:
             image = np.pad(image, ((0, spare), (0, 0)))
-        strips = image.reshape(-1, self.row_step, image.shape[1]).sum(1, np.uint8 if image.dtype == bool else None)
-        return np.add.reduceat(strips, np.arange(0, image.shape[1], self.bin_step), axis=1, dtype=np.float32)
+        strips = image.reshape(-1, self.row_step, image.shape[1]).sum(1)
+        return np.add.reduceat(strips, np.arange(0, image.shape[1], self.bin_step), 1) if self.bin_step > 1 else strips
 
 
 class Airtime:

@@ -1,13 +1,14 @@
 """Arrays in a form that fits inside a page. `static/data.js` unpacks them."""
 
 import base64
-import math
 import zlib
 from typing import Any
 
 import numpy as np
 
 _LEVELS = 255  # level 0 stands for a missing value
+_SAMPLE_PIECES, _PIECE_PIXELS = 64, 2048
+_COARSER = 1.25
 
 
 def pack(array: np.ndarray, dtype: str) -> dict[str, Any]:
@@ -20,18 +21,30 @@ def pack(array: np.ndarray, dtype: str) -> dict[str, Any]:
 
 
 def pack_image(image: np.ndarray, max_bytes: int = 2**20) -> dict[str, Any]:
-    """`image` as levels: level n > 0 stands for `low + (n - 1) * step`. Steps coarsen until it takes `max_bytes`."""
-    sample = image.ravel()[:: image.size // 100_000 | 1]
-    sample = sample[np.isfinite(sample)]
+    """`image` as levels, of which n > 0 stands for `low + (n - 1) * step`, as finely as fits `max_bytes` of the page.
+
+    With `differences`, each level is stored as its difference from the one before, as in PNG.
+    """
+    pixels = image.ravel()
+    pieces = np.array_split(pixels, _SAMPLE_PIECES)
+    sample = np.concatenate([piece[:_PIECE_PIXELS] for piece in pieces])
+    spread = pixels[:: pixels.size // sample.size | 1]
+    spread = spread[np.isfinite(spread)]
     # A few nulls far below the noise would use up most of the levels.
-    low = float(np.quantile(sample, 0.001, method="lower")) if sample.size else 0.0
-    high = float(np.fmax.reduce(image, None, initial=low))
-    step = (high - low) / (_LEVELS - 1) or 1.0
+    low = float(np.quantile(spread, 0.001, method="lower")) if spread.size else 0.0
+    span = float(np.fmax.reduce(pixels, initial=low)) - low
+    step = span / (_LEVELS - 1) or 1.0
+
+    def packed(values: np.ndarray, differences: bool) -> dict[str, Any]:
+        scaled = (values - (low - 1.5 * step)) / step
+        levels = np.fmax(np.clip(scaled, 1, _LEVELS, out=scaled), 0, out=scaled).astype(np.uint8)
+        return pack(np.diff(levels, prepend=np.uint8(0)) if differences else levels, "uint8")
+
     while True:
-        scaled = (image - low) / step
-        scaled += 1.5
-        packed = pack(np.fmax(np.clip(scaled, 1, _LEVELS, out=scaled), 0, out=scaled), "uint8")
-        surplus_bits = 6 * (len(packed["deflated"]) - max_bytes) / max(image.size, 1)
-        if surplus_bits <= 0 or step > high - low:
-            return {"levels": packed, "low": low, "step": step}
-        step *= math.exp2(surplus_bits + 0.2)
+        size, differences = min((len(packed(sample, way)["deflated"]), way) for way in (False, True))
+        if size * pixels.size <= 0.97 * max_bytes * sample.size or step > span:
+            levels = packed(pixels, differences)
+            if len(levels["deflated"]) <= max_bytes or step > span:
+                return {"levels": levels, "differences": differences, "low": low, "step": step}
+        surplus_bits = 6 * (size / sample.size - max_bytes / pixels.size)  # a pixel; doubling the step saves about one
+        step *= max(_COARSER, 2 ** (surplus_bits - 0.5))

@@ -8,7 +8,9 @@ const GREY = rgb("9aa1ad");
 const PALETTE = (
   "2f8cff ff8a1f 22c55e e945c5 14c8dc e3c000 9d6bff ff7f8e 9ccc1f c9803f 12b5a0 6f7dff " +
   "ff5e2b d98cf5 6fb7ff 5fd9a0 d6336c b3a53a ffb072 4a9fb5 a843e0 6aa84f f5a3c7"
-).split(" ").map(rgb);
+)
+  .split(" ")
+  .map(rgb);
 
 function categorical(index) {
   if (index < PALETTE.length) return PALETTE[index];
@@ -20,8 +22,11 @@ function categorical(index) {
 function ramp(stops) {
   const colours = stops.split(" ").map(rgb);
   const table = range(256).map(i => {
-    const at = (i / 255) * (colours.length - 1), below = Math.min(Math.floor(at), colours.length - 2);
-    return colours[below].map((part, channel) => Math.round(part + (at - below) * (colours[below + 1][channel] - part)));
+    const at = (i / 255) * (colours.length - 1),
+      below = Math.min(Math.floor(at), colours.length - 2);
+    return colours[below].map((part, channel) =>
+      Math.round(part + (at - below) * (colours[below + 1][channel] - part)),
+    );
   });
   return share => table[Math.round(255 * clamp(share || 0, 0, 1))];
 }

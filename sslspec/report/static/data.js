@@ -1,19 +1,27 @@
 // The page's embedded arrays (see report/packing.py), and small tools for numbers and elements.
 
 const ARRAYS = {
-  uint8: Uint8Array, int16: Int16Array, int32: Int32Array, uint32: Uint32Array, float32: Float32Array, float64: Float64Array,
+  uint8: Uint8Array,
+  int16: Int16Array,
+  int32: Int32Array,
+  uint32: Uint32Array,
+  float32: Float32Array,
+  float64: Float64Array,
 };
 
 async function unpack({ dtype, deflated }) {
-  const text = atob(deflated), bytes = new Uint8Array(text.length);
+  const text = atob(deflated),
+    bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   const inflated = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
   return new ARRAYS[dtype](await new Response(inflated).arrayBuffer());
 }
 
 /** An image's levels, and `value[level]`, which is NaN for level 0. */
-async function unpackImage({ levels, low, step }) {
-  return { levels: await unpack(levels), value: range(256).map(level => (level ? low + (level - 1) * step : NaN)) };
+async function unpackImage({ levels: packed, differences, low, step }) {
+  const levels = await unpack(packed);
+  for (let i = 1; differences && i < levels.length; i++) levels[i] += levels[i - 1];
+  return { levels, step, value: range(256).map(level => (level ? low + (level - 1) * step : NaN)) };
 }
 
 const range = count => Array.from({ length: count }, (_, i) => i);
@@ -26,7 +34,8 @@ const byId = id => document.getElementById(id);
 
 /** The lowest and highest finite value. */
 function extent(values) {
-  let low = Infinity, high = -Infinity;
+  let low = Infinity,
+    high = -Infinity;
   for (const value of values) if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
   return low <= high ? [low, high] : [0, 1];
 }

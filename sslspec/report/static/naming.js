@@ -7,14 +7,16 @@ const listen = (whats, draw) => whats.split(" ").forEach(what => changes.addEven
 
 const k = data.names.name.length;
 const slotOf = id => (id < 0 ? k : id); // unknown tiles come last
-const clusters = await Promise.all(data.clusters.map(async cluster => ({
-  ...cluster,
-  name: data.names.name[cluster.id] ?? data.unknownName,
-  occupied: data.names.occupied[cluster.id] ?? true,
-  average: await unpackImage(cluster.average),
-  detected: 0,
-  tilesByPane: new Map(),
-})));
+const clusters = await Promise.all(
+  data.clusters.map(async cluster => ({
+    ...cluster,
+    name: data.names.name[cluster.id] ?? data.unknownName,
+    occupied: data.names.occupied[cluster.id] ?? true,
+    average: await unpackImage(cluster.average),
+    detected: 0,
+    tilesByPane: new Map(),
+  })),
+);
 const clusterOf = tile => clusters[slotOf(tiles.cluster[tile])];
 
 for (const { pane, firstTile, across, down } of segments) {
@@ -30,7 +32,8 @@ const tilesIn = (members, pane) => sum(members.map(cluster => cluster.tilesByPan
 const homePane = members => largest(panes, pane => tilesIn(members, pane));
 
 // As Names.tile_occupancy in io/names.py.
-const followsDetector = ({ id, occupied }) => id < 0 || (data.occupancyPerTile && occupied === data.names.found_occupied[id]);
+const followsDetector = ({ id, occupied }) =>
+  id < 0 || (data.occupancyPerTile && occupied === data.names.found_occupied[id]);
 const occupiedTiles = cluster => (followsDetector(cluster) ? cluster.detected : cluster.occupied * cluster.tiles);
 
 function isOccupied(tile) {
@@ -39,7 +42,9 @@ function isOccupied(tile) {
 }
 
 // The largest occupied clusters get the most distinct colours, and keep them whatever is renamed.
-const ranked = clusters.filter(cluster => cluster.tiles).sort((a, b) => (b.id < 0) - (a.id < 0) || b.occupied - a.occupied || b.tiles - a.tiles);
+const ranked = clusters
+  .filter(cluster => cluster.tiles)
+  .sort((a, b) => (b.id < 0) - (a.id < 0) || b.occupied - a.occupied || b.tiles - a.tiles || b.level - a.level);
 ranked.filter(cluster => cluster.id >= 0).forEach((cluster, rank) => (cluster.ownColour = categorical(rank)));
 
 const state = { groups: [], chosen: [], tile: null, pane: largest(panes, pane => pane.tiles) };
@@ -48,13 +53,20 @@ const state = { groups: [], chosen: [], tile: null, pane: largest(panes, pane =>
 function regroup() {
   const byName = new Map();
   for (const cluster of ranked) byName.set(cluster.name, [...(byName.get(cluster.name) ?? []), cluster]);
-  state.groups = [...byName].map(([name, members]) => {
-    const group = { name, members, tiles: sum(members.map(one => one.tiles)), occupied: members.some(one => one.occupied) };
-    group.unknown = members[0].id < 0;
-    group.colour = group.unknown ? UNKNOWN_COLOUR : group.occupied ? members[0].ownColour : GREY;
-    for (const cluster of members) cluster.group = group;
-    return group;
-  }).sort((a, b) => b.unknown - a.unknown || b.occupied - a.occupied || b.tiles - a.tiles);
+  state.groups = [...byName]
+    .map(([name, members]) => {
+      const group = {
+        name,
+        members,
+        tiles: sum(members.map(one => one.tiles)),
+        occupied: members.some(one => one.occupied),
+      };
+      group.unknown = members[0].id < 0;
+      group.colour = group.unknown ? UNKNOWN_COLOUR : group.occupied ? members[0].ownColour : GREY;
+      for (const cluster of members) cluster.group = group;
+      return group;
+    })
+    .sort((a, b) => b.unknown - a.unknown || b.occupied - a.occupied || b.tiles - a.tiles);
 }
 regroup();
 
@@ -85,19 +97,32 @@ function editor(members) {
     for (const cluster of members) Object.assign(cluster, change);
     regroup();
     if (state.chosen.length && members.some(isChosen)) state.chosen = members[0].group.members;
-    byId("names-hint").textContent = "Edits last only in this tab. Download names.csv, put it in the run's folder and run sslspec report.";
+    byId("names-hint").textContent =
+      "Edits last only in this tab. Download names.csv, put it in the run's folder and run sslspec report.";
     byId("names-hint").classList.add("unsaved");
     announce("names");
   };
   const disabled = members[0].id < 0;
-  const name = element("input", { type: "text", ariaLabel: "Name", disabled, onchange: () => edit({ name: name.value.trim() || members[0].name }) });
-  const occupied = element("input", { type: "checkbox", disabled, onchange: () => edit({ occupied: occupied.checked }) });
+  const name = element("input", {
+    type: "text",
+    ariaLabel: "Name",
+    disabled,
+    onchange: () => edit({ name: name.value.trim() || members[0].name }),
+  });
+  const occupied = element("input", {
+    type: "checkbox",
+    disabled,
+    onchange: () => edit({ occupied: occupied.checked }),
+  });
   const refresh = () => {
     name.value = name.title = members[0].name;
     occupied.checked = members.some(cluster => cluster.occupied);
   };
   refresh();
-  return Object.assign(element("div", { className: "editor" }, name, element("label", { hidden: disabled }, occupied, "occupied")), { refresh });
+  return Object.assign(
+    element("div", { className: "editor" }, name, element("label", { hidden: disabled }, occupied, "occupied")),
+    { refresh },
+  );
 }
 
 /** As write_table in io/tables.py: an apostrophe keeps a spreadsheet from running a name as a formula. */

@@ -19,20 +19,26 @@ function roundStep(step) {
 
 /** At most `count` + 1 round ticks between the values at places 0 and 1. */
 function linearAxis(from, to, count, label, smallestStep = 0) {
-  const low = Math.min(from, to), high = Math.max(from, to);
+  const low = Math.min(from, to),
+    high = Math.max(from, to);
   const step = Math.max(roundStep((high - low) / Math.max(count, 2)), smallestStep);
-  const decimals = clamp(-Math.floor(Math.log10(step) + 1e-9), 0, 20), first = Math.ceil(low / step - 1e-9);
+  const decimals = clamp(-Math.floor(Math.log10(step) + 1e-9), 0, 20),
+    first = Math.ceil(low / step - 1e-9);
   const values = range(Math.floor(high / step + 1e-9) - first + 1).map(i => (first + i) * step);
   const place = value => (value - from) / (to - from);
-  const text = value => (step >= 1e6 || step < 1e-6 ? (value ? (+value.toPrecision(6)).toExponential() : "0") : value.toFixed(decimals));
+  const text = value =>
+    step >= 1e6 || step < 1e-6 ? (value ? (+value.toPrecision(6)).toExponential() : "0") : value.toFixed(decimals);
   return { label, place, ticks: values.map(value => ({ at: place(value), text: text(value) })) };
 }
 
 function logAxis(low, high, label) {
-  const place = value => Math.log(value / low) / Math.log(high / low), first = Math.floor(Math.log10(low));
+  const place = value => Math.log(value / low) / Math.log(high / low),
+    first = Math.floor(Math.log10(low));
   const factors = high / low > 2000 ? [1] : [1, 2, 5];
   const values = range(Math.ceil(Math.log10(high)) - first + 1).flatMap(i => factors.map(f => f * 10 ** (first + i)));
-  const ticks = values.filter(value => value >= low && value <= high).map(value => ({ at: place(value), text: short(value) }));
+  const ticks = values
+    .filter(value => value >= low && value <= high)
+    .map(value => ({ at: place(value), text: short(value) }));
   return { label, place, ticks };
 }
 
@@ -56,7 +62,7 @@ class Plot {
   reset(width, height, margins = {}) {
     const { left = 56, right = 14, top = 8, bottom = 38 } = margins;
     const inner = [width - left - right, height - top - bottom].map(size => Math.max(1, Math.floor(size)));
-    Object.assign(this, { left, top, bottom, width: inner[0], height: inner[1] });
+    Object.assign(this, { left, top, bottom, outerWidth: width, width: inner[0], height: inner[1] });
     this.node.style.height = `${height}px`;
     this.canvas.style = `left: ${left}px; top: ${top}px; width: ${this.width}px; height: ${this.height}px`;
     this.svg.replaceChildren();
@@ -96,12 +102,13 @@ class Plot {
     const base = this.y(1);
     let free = -Infinity;
     for (const { at, text } of across?.ticks ?? []) {
-      const x = this.x(at), half = across.slanted ? 6 : (text.length * LETTER_WIDTH) / 2 + 3;
+      const x = this.x(at),
+        half = across.slanted ? 6 : (text.length * LETTER_WIDTH) / 2 + 3;
       if (x - half < free) continue;
       free = x + half;
       this.add("path", { class: "frame", d: `M${x} ${base}v4` });
       if (across.slanted) this.text(text, x, base + 9, "end", -50);
-      else this.text(text, Math.min(x, this.node.clientWidth - half + 3), base + 12);
+      else this.text(text, Math.min(x, this.outerWidth - half + 3), base + 12);
     }
     let last = Infinity;
     for (const { at, text } of down?.ticks ?? []) {
@@ -128,7 +135,8 @@ class Plot {
 /** Fill a canvas with an image whose pixel number `i` has the colour `colourOf(i)`. */
 function paint(canvas, width, height, colourOf) {
   Object.assign(canvas, { width, height });
-  const image = new ImageData(width, height), bytes = image.data.fill(255);
+  const image = new ImageData(width, height),
+    bytes = image.data.fill(255);
   for (let i = 0; i < width * height; i++) {
     const colour = colourOf(i);
     bytes[4 * i] = colour[0];

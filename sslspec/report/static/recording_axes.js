@@ -3,7 +3,8 @@
 const DAY = 86400;
 const CLOCK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, DAY];
 
-const hertz = high => (high >= 3e9 ? [1e9, "GHz"] : high >= 1e6 ? [1e6, "MHz"] : high >= 1e3 ? [1e3, "kHz"] : [1, "Hz"]);
+const hertz = high =>
+  high >= 3e9 ? [1e9, "GHz"] : high >= 1e6 ? [1e6, "MHz"] : high >= 1e3 ? [1e3, "kHz"] : [1, "Hz"];
 const decimalsFor = step => clamp(-Math.floor(Math.log10(step) + 1e-9), 0, 9);
 
 function frequencyTicks(pane, low, high, width) {
@@ -22,7 +23,13 @@ function frequencyText(unit, resolution, ...values) {
 const rangeText = ({ unit, low, high }) => frequencyText(unit, (high - low) / 20, low, high);
 
 function durationText(seconds) {
-  const units = [[2 * DAY, DAY, "days"], [7200, 3600, "h"], [120, 60, "min"], [1, 1, "s"], [0, 1e-3, "ms"]];
+  const units = [
+    [2 * DAY, DAY, "days"],
+    [7200, 3600, "h"],
+    [120, 60, "min"],
+    [1, 1, "s"],
+    [0, 1e-3, "ms"],
+  ];
   const [, scale, unit] = units.find(([from]) => seconds >= from);
   return `${short(seconds / scale)} ${unit}`;
 }
@@ -31,12 +38,17 @@ function durationText(seconds) {
 const dateText = seconds => new Date(Math.round(seconds * 1000)).toISOString().slice(0, 10);
 
 function clockText(seconds, step) {
-  const decimals = decimalsFor(step), rounded = +seconds.toFixed(decimals), whole = Math.floor(rounded);
-  return new Date(whole * 1000).toISOString().slice(11, step >= 60 ? 16 : 19) + (rounded - whole).toFixed(decimals).slice(1);
+  const decimals = decimalsFor(step),
+    rounded = +seconds.toFixed(decimals),
+    whole = Math.floor(rounded);
+  return (
+    new Date(whole * 1000).toISOString().slice(11, step >= 60 ? 16 : 19) + (rounded - whole).toFixed(decimals).slice(1)
+  );
 }
 
 function timeText(segment, row) {
-  const time = timeAt(segment, row), step = Math.min(1, timeAt(segment, row + 1) - time || 1);
+  const time = timeAt(segment, row),
+    step = Math.min(1, timeAt(segment, row + 1) - time || 1);
   if (segment.clock === "date") return `${dateText(time)} ${clockText(time, step)}`;
   return segment.clock === "rows" ? `row ${Math.floor(time)}` : `${time.toFixed(decimalsFor(step))} s`;
 }
@@ -46,23 +58,36 @@ const baseName = source => source.split(/[\\/]/).pop();
 /** The segments between two rows of a pane, each with the rows of it that are in view. */
 function segmentsBetween(pane, top, bottom) {
   return pane.segments
-    .map(segment => ({ segment, from: Math.max(top - segment.top, 0), to: Math.min(bottom - segment.top, segment.rows) }))
+    .map(segment => ({
+      segment,
+      from: Math.max(top - segment.top, 0),
+      to: Math.min(bottom - segment.top, segment.rows),
+    }))
     .filter(({ from, to }) => to > from);
 }
 
 /** Round times down a pane; file names instead where many files without dates are in view. */
 function timeTicks(pane, top, bottom, height) {
-  const shown = segmentsBetween(pane, top, bottom), place = row => (row - top) / (bottom - top);
-  const { clock } = shown[0].segment, wanted = Math.max(2, height / 50), ticks = [];
+  const shown = segmentsBetween(pane, top, bottom),
+    place = row => (row - top) / (bottom - top);
+  const { clock } = shown[0].segment,
+    wanted = Math.max(2, height / 50),
+    ticks = [];
   const add = (at, text) => (at - (ticks.at(-1)?.at ?? -1)) * height >= 22 && ticks.push({ at, text });
-  if (shown.some(({ segment }) => segment.clock !== clock) || (clock !== "date" && pane.sources > 1 && shown.length > wanted / 2)) {
-    for (const { segment, from } of shown) add(place(segment.top + from), clipped(baseName(segment.source), 11));
-    return { label: "File", ticks };
+  if (
+    shown.some(({ segment }) => segment.clock !== clock) ||
+    (clock !== "date" && pane.sources > 1 && shown.length > wanted / 2)
+  ) {
+    for (const { segment, from } of shown) add(place(segment.top + from), clipped(baseName(segment.source), 12));
+    return { ticks };
   }
   const least = sum(shown.map(({ segment, from, to }) => timeAt(segment, to) - timeAt(segment, from))) / wanted;
-  const step = clock === "rows" ? Math.max(1, roundStep(least || 1))
-    : clock === "seconds" || (least > 0 && least < 1) ? roundStep(least || 1)
-    : CLOCK_STEPS.find(seconds => seconds >= least) ?? DAY * roundStep(least / DAY);
+  const step =
+    clock === "rows"
+      ? Math.max(1, roundStep(least || 1))
+      : clock === "seconds" || (least > 0 && least < 1)
+        ? roundStep(least || 1)
+        : (CLOCK_STEPS.find(seconds => seconds >= least) ?? DAY * roundStep(least / DAY));
   let day = dateText(timeAt(shown[0].segment, shown[0].from));
   const label = { rows: "Row", seconds: "Time (s)", date: `Time (${data.timezone}) from ${day}` }[clock];
   const text = time => {
@@ -73,13 +98,16 @@ function timeTicks(pane, top, bottom, height) {
   };
   // Walking down the pixels finds round times across pauses and changes of the clock alike.
   for (const { segment, from, to } of shown) {
-    const stride = (bottom - top) / height, count = ticks.length;
+    const stride = (bottom - top) / height,
+      count = ticks.length;
     for (let row = from; row < to; row += stride) {
-      const round = Math.ceil(timeAt(segment, row) / step - 1e-6) * step, at = place(segment.top + row);
+      const round = Math.ceil(timeAt(segment, row) / step - 1e-6) * step,
+        at = place(segment.top + row);
       const room = (at - (ticks.at(-1)?.at ?? -1)) * height >= 22;
       if (room && round < timeAt(segment, Math.min(row + stride, to))) add(at, text(round));
     }
-    if (count === ticks.length && clock === "date") add(place(segment.top + from), clockText(timeAt(segment, from), Math.min(step, 1)));
+    if (count === ticks.length && clock === "date")
+      add(place(segment.top + from), clockText(timeAt(segment, from), Math.min(step, 1)));
   }
   return { label, ticks };
 }
