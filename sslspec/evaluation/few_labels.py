@@ -29,6 +29,11 @@ def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:
     return odds / odds.sum(axis, keepdims=True)
 
 
+def to_probabilities(logits: np.ndarray, doubt: float) -> np.ndarray:
+    """A softmax. With `doubt` above 0, weak scores count for less than their size says, and strong ones for more."""
+    return softmax(logits * (logits.std(-1, keepdims=True) / 2) ** doubt)
+
+
 def fit_ridge(features: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
     """Least squares on `targets` (n, K). The penalty is on the summed loss, and spares the bias."""
     middle, mean = features.mean(0), targets.mean(0)
@@ -62,7 +67,7 @@ def fit_logistic(
 
 
 def cross_validate(
-    learner: Learner, features: np.ndarray, label: np.ndarray, group: np.ndarray | None, seed: int
+    learner: Learner, features: np.ndarray, label: np.ndarray, group: np.ndarray | None, doubt: float, seed: int
 ) -> Calibrated:
     """Fit on all rows, and scale the classifier so that its confidence matches its accuracy on held-out folds."""
     classifier = learner(np.ones(len(label), bool))
@@ -73,14 +78,15 @@ def cross_validate(
         tested[fold] = np.isin(label[fold], label[shown]) & (len(np.unique(label[shown])) > 1)
         if tested[fold].any():
             held_out[fold] = scores(features[fold], learner(shown))
-    sharpness = _sharpness(held_out[tested], label[tested])
-    return Calibrated(classifier * sharpness, tested, softmax(held_out[tested] * sharpness))
+    sharpness = _sharpness(held_out[tested], label[tested], doubt)
+    return Calibrated(classifier * sharpness, tested, to_probabilities(held_out[tested] * sharpness, doubt))
 
 
-def _sharpness(logits: np.ndarray, label: np.ndarray) -> np.float32:
+def _sharpness(logits: np.ndarray, label: np.ndarray, doubt: float) -> np.float32:
     """The factor on the logits with the best likelihood, averaged over what so few rows leave possible."""
     steps = np.linspace(-3, 3, 121)
     rows = np.arange(len(label))
     # One row in a hundred may have a wrong label, and must not make every prediction timid.
-    likely = [np.log(softmax(logits * np.exp(step))[rows, label] + 0.01 / logits.shape[1]).sum() for step in steps]
+    right = (to_probabilities(logits * np.exp(step), doubt)[rows, label] for step in steps)
+    likely = [np.log(chance + 0.01 / logits.shape[1]).sum() for chance in right]
     return np.float32(np.exp(softmax(np.array(likely) - steps**2 / (2 * 0.5**2)) @ steps))

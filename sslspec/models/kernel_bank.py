@@ -16,20 +16,36 @@ _THRESHOLDS = {"level": 6, "slope": 3}  # for each kernel, on the series and on 
 
 
 class KernelBank(Encoder):
-    """Series (B, C, L) -> as `tokens`, three blocks (B, dilations, D).
+    """Series (B, C, L) -> as `tokens`, three blocks (B, T, kernels).
 
     They are the share of the time that each kernel exceeds each of its thresholds, on the series and on its
-    differences, and the logarithm of each kernel's mean magnitude. `draw_bank` gives the variables.
+    differences, and the logarithm of its mean magnitude on the differences. `draw_bank` gives the variables.
     """
 
     def __call__(self, x: jax.Array, *, train: bool) -> Encoded:
-        blocks = []
-        for name in _THRESHOLDS:
-            bank = self.get_variable("bank", name)
-            responses = jnp.einsum("bdtk,dkf->bdtf", _taps(jnp, x, name), bank["kernels"], precision="highest")
-            blocks.append(jnp.concatenate([(responses > at[:, None]).mean(2) for at in bank["thresholds"]], axis=-1))
-        blocks.append(jnp.log(jnp.abs(responses).mean(2) + 1e-3))
-        return Encoded(jnp.concatenate([block.reshape(len(x), -1) for block in blocks], axis=-1), tuple(blocks))
+        (level, _), (slope, size) = (
+            _pooled(_taps(jnp, x, name), **self.variables["bank"][name]) for name in _THRESHOLDS
+        )
+        blocks = tuple(
+            jnp.moveaxis(block, -2, 0).reshape(len(x), -1, block.shape[-1])
+            for block in (level, slope, jnp.log(size + 1e-3))
+        )
+        return Encoded(jnp.concatenate([block.reshape(len(x), -1) for block in blocks], axis=-1), blocks)
+
+
+def _pooled(taps: jax.Array, kernels: jax.Array, thresholds: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The shares (thresholds, dilations, B, kernels), and the mean magnitudes (dilations, B, kernels)."""
+
+    # A position at a time keeps the responses in the cache, and is six times as fast on a CPU as all at once.
+    def add(sums: tuple[jax.Array, jax.Array], here: jax.Array) -> tuple[tuple[jax.Array, jax.Array], None]:
+        response = jnp.matmul(here, kernels, precision="highest")
+        return (sums[0] + (response > thresholds[:, :, None]), sums[1] + jnp.abs(response)), None
+
+    shape = (len(kernels), len(taps), kernels.shape[-1])
+    (above, size), _ = jax.lax.scan(
+        add, (jnp.zeros((len(thresholds), *shape)), jnp.zeros(shape)), taps.transpose(2, 1, 0, 3)
+    )
+    return above / taps.shape[2], size / taps.shape[2]
 
 
 def draw_bank(x: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:

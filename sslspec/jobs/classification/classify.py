@@ -7,13 +7,12 @@ names.
 import dataclasses
 import math
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 from ml_collections import ConfigDict
 
 from sslspec.evaluation.feature_space import Neighbourhood, Projection
-from sslspec.evaluation.few_labels import FOLDS, cross_validate, scores, softmax
+from sslspec.evaluation.few_labels import FOLDS, cross_validate, scores, to_probabilities
 from sslspec.evaluation.splits import partition
 from sslspec.io.examples import Examples
 from sslspec.io.saved_model import SavedModel
@@ -30,7 +29,6 @@ _PRETRAINING_VALUES = 1 << 25  # of the user's data, at most
 _BATCH_SAMPLES = 1 << 15
 _SHAPING_ROWS = 3000
 _LABELS_AT_ONCE = 50_000
-_NEVER = -1e4  # the score of a class without a label
 
 
 class Model:
@@ -49,7 +47,8 @@ class Model:
         return Neighbourhood(**self.arrays["neighbourhood"])(features) if self.part.NEIGHBOURHOOD else features
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
-        return softmax(scores(self.embed(x), self.arrays["classifier"]))
+        logits = scores(self.embed(x), self.arrays["classifier"])
+        return _widened(to_probabilities(logits, self.part.DOUBT), self.arrays["has_label"])
 
     def save(self) -> SavedModel:
         return SavedModel(self.settings, self.arrays)
@@ -77,7 +76,8 @@ def fit(config: ConfigDict, signals: Signals, workspace: Workspace) -> Fitted:
     shaping = sample_rows(sample, np.arange(len(sample)), _SHAPING_ROWS, config.seed)
     constants = part.fit_constants(sample.x[shaping], np.random.default_rng(config.seed))
 
-    wanted = TrainSettings(**config.train.to_dict() | {key: own[key] for key in _unset(config.train, own)})
+    defaults = {key: own[key] for key in ("steps", "batch_size") if config.train[key] is None}
+    wanted = TrainSettings(**config.train.to_dict() | defaults)
     steps_per_epoch = -(-len(sample) // wanted.batch_size)
     steps = wanted.total_steps(steps_per_epoch)
     # Epochs count the user's rows, and what the loop reads may have another length.
@@ -88,15 +88,25 @@ def fit(config: ConfigDict, signals: Signals, workspace: Workspace) -> Fitted:
         workspace,
     )
 
-    settings = {"kind": signals.kind, "length": signals.x.shape[-1], "encoder": own.model.to_dict()}
-    model = Model(SavedModel(settings, {"encoder": trained.encoder_variables, "constants": constants}))
+    settings = {
+        "kind": signals.kind,
+        "length": signals.x.shape[-1],
+        "encoder": own.model.to_dict(),
+        "pretraining": trained.summary | {"epochs": round(trained.summary["steps"] / steps_per_epoch, 2)},
+    }
+    curves = {name: np.array([point[name] for point in trained.history]) for name in next(iter(trained.history), ())}
+    model = Model(
+        SavedModel(settings, {"encoder": trained.encoder_variables, "constants": constants, "curves": curves})
+    )
     shape_features(model, sample, shaping)
-    summary = trained.summary | {"epochs": round(trained.summary["steps"] / steps_per_epoch, 2)}
-    return _with_classifier(model, signals, config.seed, trained.history, summary)
+    return refit(config, model.save(), signals)
 
 
 def refit(config: ConfigDict, saved: SavedModel, signals: Signals) -> Fitted:
-    return _with_classifier(Model(saved), signals, config.seed, [], {})
+    model, curves = Model(saved), saved.arrays.get("curves", {})
+    held_out = _fit_classifier(model, signals, config.seed) if signals.labelled.size else None
+    history = [dict(zip(curves, map(float, point), strict=True)) for point in zip(*curves.values(), strict=True)]
+    return Fitted(model, history, saved.settings["pretraining"], held_out)
 
 
 def shape_features(model: Model, signals: Signals, rows: np.ndarray) -> None:
@@ -109,37 +119,28 @@ def shape_features(model: Model, signals: Signals, rows: np.ndarray) -> None:
         model.arrays["neighbourhood"] = Neighbourhood.fit(projection(blocks))._asdict()
 
 
-def _unset(train: ConfigDict, own: ConfigDict) -> list[str]:
-    return [key for key in train if key in own and train[key] is None]
-
-
-def _with_classifier(
-    model: Model, signals: Signals, seed: int, history: list[dict[str, float]], metrics: dict[str, Any]
-) -> Fitted:
+def _fit_classifier(model: Model, signals: Signals, seed: int) -> HeldOut | None:
     """Very many labels are dealt into parts that fit in memory, and the parts' classifiers are averaged."""
     labelled = signals.labelled
-    if not labelled.size:
-        return Fitted(model, history, metrics)
     present = np.unique(signals.label[labelled])
-    classifiers, held_out = [], None
+    has_label, classifiers, held_out = np.isin(range(len(signals.classes)), present), [], None
     for share in partition(signals.label[labelled], None, [1] * -(-len(labelled) // _LABELS_AT_ONCE), seed=seed):
         rows = labelled[share]
         label, features = np.searchsorted(present, signals.label[rows]), map_rows(model.embed, signals, rows)
         targets = (label[:, None] == np.arange(len(present))).astype(np.float32)
         group = None if signals.group is None or np.ptp(signals.group[rows]) == 0 else signals.group[rows]
         learner = model.part.learner(model.embed, signals, rows, features, targets, seed)
-        classifier, tested, probabilities = cross_validate(learner, features, label, group, seed)
+        classifier, tested, probabilities = cross_validate(learner, features, label, group, model.part.DOUBT, seed)
         classifiers.append(classifier)
         if held_out is None and tested.any():
             how = f"{FOLDS}-fold cross-validation of the given labels{'' if group is None else ', by group'}"
-            held_out = HeldOut(rows[tested], _widened(probabilities, present, len(signals.classes)), how)
-    classifier = _widened(np.mean(classifiers, axis=0), present, len(signals.classes))
-    classifier[-1, np.setdiff1d(range(len(signals.classes)), present)] = _NEVER
-    model.arrays["classifier"] = classifier
-    return Fitted(model, history, metrics, held_out)
+            held_out = HeldOut(rows[tested], _widened(probabilities, has_label), how)
+    model.arrays |= {"classifier": np.mean(classifiers, axis=0), "has_label": has_label}
+    return held_out
 
 
-def _widened(columns: np.ndarray, present: np.ndarray, classes: int) -> np.ndarray:
-    wide = np.zeros((len(columns), classes), np.float32)
-    wide[:, present] = columns
+def _widened(probabilities: np.ndarray, has_label: np.ndarray) -> np.ndarray:
+    """A class without a label gets none of the probability."""
+    wide = np.zeros((len(probabilities), len(has_label)), np.float32)
+    wide[:, has_label] = probabilities
     return wide

@@ -19,12 +19,13 @@ from sslspec.training.embedding import Embedder
 
 WHITENING = 1.0
 NEIGHBOURHOOD = False
+DOUBT = 0.45  # a frame of noise scores weakly for some class by chance
 _LONGEST_PRACTICE = 4096  # samples of a frame that pretraining reads
 _COPIES = 2000  # noisy ones, of all labelled frames together
 _UNLABELLED = 8000
 _PENALTY = 0.04
 _STUDENT_PENALTY = 2e-5
-_SHARPENING = 1.5
+_SHARPENINGS = (2.0, 1.3)  # of the guesses, in each round of teaching
 
 
 class Features:
@@ -110,33 +111,20 @@ def learner(
     unlabelled = sample_rows(signals, np.flatnonzero(signals.label == UNKNOWN), _UNLABELLED, seed)
     if taught := len(unlabelled) > len(rows):
         plain = map_rows(embed, signals, unlabelled)
-        everything = np.concatenate([known, plain, noisy(unlabelled, -12, 10)])
+        everything = np.concatenate([known, plain, noisy(unlabelled, -16, 10)])
 
     def learn(shown: np.ndarray) -> np.ndarray:
         kept = shown[origin]
         classifier = fit_logistic(known[kept], known_targets[kept], _PENALTY / shown.sum(), 40)
-        if taught:
-            given = known_targets * kept[:, None] / known_targets[kept].sum()
-            guessed = _evened(_SHARPENING * scores(plain, classifier), given.sum(0))
+        given = known_targets * kept[:, None] * float(0.02 * np.sqrt(shown.sum()) / known_targets[kept].sum())
+        for sharpening in _SHARPENINGS if taught else ():
+            guessed = softmax(sharpening * scores(plain, classifier))
             guessed *= guessed.max(1, keepdims=True) ** 2
-            guessed /= guessed.sum()
-            lesson = np.concatenate([given * 0.02 * np.sqrt(shown.sum()), 0.3 * guessed, guessed])
+            lesson = np.concatenate([given * guessed.sum(), 0.3 * guessed, guessed])
             classifier = fit_logistic(everything, lesson, _STUDENT_PENALTY, 25, classifier)
-        return classifier
+        return 0.8 * classifier  # where the calibration usually ends up, so it starts from there
 
     return learn
-
-
-def _evened(logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Probabilities, with each class moved towards its share of the labels, but by a bounded factor."""
-    probabilities, factor = softmax(logits), np.ones(len(shares), np.float32)
-    for _ in range(10):
-        evened = probabilities * factor / (probabilities @ factor)[:, None]
-        factor = np.clip(factor * shares / (evened.mean(0) + 1e-9), 1 / _MOST_EVENING, _MOST_EVENING)
-    return evened
-
-
-_MOST_EVENING = 2.0
 
 
 def _unit_power(x: np.ndarray) -> np.ndarray:

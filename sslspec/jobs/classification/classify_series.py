@@ -14,8 +14,9 @@ from sslspec.models.encoder import Encoder
 from sslspec.models.kernel_bank import KernelBank, draw_bank
 from sslspec.training.embedding import Embedder
 
-WHITENING = 0.02
+WHITENING = 0.01
 NEIGHBOURHOOD = True
+DOUBT = 0.0
 _MOST_CHANNELS = 16
 _PENALTY = 0.15
 _RARITY = 0.35  # 0 would give the likeliest class, 1 the best mean recall
@@ -28,8 +29,8 @@ class Features:
     def __init__(self, encoder: Encoder, variables: Any, constants: dict[str, Any], length: int, batch: int) -> None:
         self._constants = constants
         self._learnt = Embedder(encoder, variables, batch_size=batch)
-        self._bank = Embedder(KernelBank(), constants["kernels"], _TOKENS, batch_size=min(batch, 16))
-        self.weights = [1.0, 2.0, 1.0, 1.0, 1.0, 1.0]
+        self._bank = Embedder(KernelBank(), constants["kernels"], _TOKENS, batch_size=min(batch, 64))
+        self.weights = [1.0, 3.0, 1.0, 1.0, 1.0, 1.0]
 
     def __call__(self, x: np.ndarray) -> list[np.ndarray]:
         x = _standardised(x, self._constants)

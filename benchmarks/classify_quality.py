@@ -1,0 +1,183 @@
+"""The figures of docs/classify.md that the reference data's own scorer does not give.
+
+    python -m benchmarks.classify_quality radio --set iq.method.contrast_weight=0
+    python -m benchmarks.classify_quality radio --samples-per-symbol 3.3 --length 128
+    python -m benchmarks.classify_quality supervised --labels 132 --set train.steps=300
+    python -m benchmarks.classify_quality captures
+    python -m benchmarks.classify_quality series --seeds 0 1 2
+
+Pretraining reads no label, so each task pretrains once for a seed and then refits for each draw of labels.
+"""
+
+import argparse
+import csv
+import dataclasses
+import tarfile
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from ml_collections import ConfigDict
+from sklearn.metrics import f1_score
+from sklearn.model_selection import train_test_split
+
+from sslspec.evaluation.few_labels import scores
+from sslspec.io.examples import ArrayExamples
+from sslspec.io.signal_sets import load_signals
+from sslspec.io.signals import Signals
+from sslspec.jobs.classification import classify
+from sslspec.jobs.classification.recipe import SignalModel
+from sslspec.jobs.classification.rows import map_rows
+from sslspec.jobs.classification.suggest import choose
+from sslspec.jobs.config_files import load_config
+from sslspec.jobs.pretraining import pretrain
+from sslspec.jobs.run_folder import Workspace
+from sslspec.simulate.channels import complex_noise
+from sslspec.simulate.frames import simulate_signals
+from sslspec.training.embedding import Embedder
+
+Figures = Iterator[tuple[str, float]]
+SERIES = ("Wafer", "POC", "PPOC", "Epilepsy", "HAPT")
+
+
+def showing(signals: Signals, rows: np.ndarray) -> Signals:
+    """`signals` with the labels of `rows` only."""
+    label = np.full(len(signals), -1)
+    label[rows] = signals.label[rows]
+    return dataclasses.replace(signals, label=label)
+
+
+def pretrained(config: ConfigDict, signals: Signals) -> SignalModel:
+    return classify.fit(config, showing(signals, np.arange(0)), Workspace.for_config(config)).model
+
+
+def predicted(config: ConfigDict, model: SignalModel, pool: Signals, test: Signals) -> np.ndarray:
+    return map_rows(classify.refit(config, model.save(), pool).model.probabilities, test)
+
+
+def each_class(label: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """`count` rows of every class, drawn as the reference scorer draws them."""
+    rng = np.random.default_rng(seed)
+    return np.concatenate([rng.permutation(np.flatnonzero(label == one))[:count] for one in np.unique(label)])
+
+
+def radio_sets(arguments: argparse.Namespace) -> tuple[Signals, Signals]:
+    if arguments.samples_per_symbol is None:
+        return tuple(load_signals(arguments.reference / f"modulation.{part}.npz") for part in ("train", "test"))
+    shape = {"length": arguments.length, "samples_per_symbol": arguments.samples_per_symbol}
+    return simulate_signals(22_000, "rician", 1, **shape), simulate_signals(8800, "rician", 2, **shape)
+
+
+def radio(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
+    pool, test = radio_sets(arguments)
+    model, classes = pretrained(config, pool), len(pool.classes)
+
+    def score(name: str, signals: Signals) -> Figures:
+        probabilities = predicted(config, model, signals, test)
+        right, confidence = probabilities.argmax(1) == test.label, probabilities.max(1)
+        gaps = np.bincount(np.minimum((confidence * 10).astype(int), 9), right - confidence)
+        yield f"{name}: accuracy", right.mean()
+        yield f"{name}: calibration error", np.abs(gaps).sum() / len(right)
+
+    for count in arguments.labels:
+        for draw in range(config.seed, config.seed + arguments.draws):
+            rows = each_class(pool.label, count // classes, draw)
+            yield from score(f"{count} labels", showing(pool, rows))
+            if arguments.more:
+                yield from score(f"{count} labels, no student", pool.subset(np.sort(rows)))
+    if arguments.more:
+        rows = np.concatenate(choose(model, showing(pool, np.arange(0)), arguments.labels[0], config.seed))
+        yield from score(f"{len(rows)} suggested labels", showing(pool, rows))
+        yield from score("every label", pool)
+
+
+def supervised(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
+    """The same encoder and optimiser, trained from scratch on the labelled frames alone."""
+    pool, test = radio_sets(arguments)
+    classes = len(pool.classes)
+    train = config.train.to_dict() | {key: config.train[key] or config.iq[key] for key in ("steps", "batch_size")}
+    method = {"name": "supervised", "classes": classes}
+    settings = ConfigDict({"seed": config.seed, "model": config.iq.model, "method": method, "train": train})
+    for count in arguments.labels:
+        rows = each_class(pool.label, count // classes, config.seed)
+        encoder, trained = pretrain(settings, ArrayExamples(x=pool.x[rows], label=pool.label[rows]), Workspace())
+        head = trained.variables["params"]["classifier"]
+        features = map_rows(Embedder(encoder, trained.encoder_variables), test)
+        logits = scores(features, np.vstack([head["kernel"], head["bias"]]))
+        yield f"{count} labels: accuracy", (logits.argmax(1) == test.label).mean()
+
+
+def retune(folder: Path, rng: np.random.Generator) -> None:
+    """Move each capture to a random frequency, at 8 to 20 dB over new noise."""
+    for path in sorted(folder.glob("*.cu8")):
+        iq = (np.fromfile(path, np.uint8).astype(np.float32) - 127.5).view(np.complex64)
+        peak = np.percentile((np.abs(iq[: len(iq) // 128 * 128].reshape(-1, 128)) ** 2).mean(1), 99) ** 0.5
+        iq = iq / peak * 10 ** (rng.uniform(8, 20) / 20) * np.exp(2j * np.pi * rng.random() * np.arange(len(iq)))
+        ((iq + complex_noise(rng, (1, len(iq)))[0]) / 32).astype(np.complex64).tofile(path.with_suffix(".cf32"))
+        path.unlink()
+
+
+def captures(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
+    """Two labelled files for each device; the score is the share of the other files that come out right."""
+    with (arguments.reference / "captures.labels.csv").open() as file:
+        device = {Path(row["file"]).stem: row["device"] for row in csv.DictReader(file)}
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(arguments.reference / "captures.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+        if arguments.retune:
+            retune(Path(folder), np.random.default_rng(config.seed))
+        signals = load_signals(folder)
+        classes, true = np.unique([device[Path(source.name).stem] for source in signals.sources], return_inverse=True)
+        signals = dataclasses.replace(signals, label=true[signals.source], classes=classes)
+        model = pretrained(config, signals)
+        for draw in range(config.seed, config.seed + arguments.draws):
+            files, sums = each_class(true, 2, draw), np.zeros((len(true), len(classes)))
+            shown = showing(signals, np.flatnonzero(np.isin(signals.source, files)))
+            np.add.at(sums, signals.source, predicted(config, model, shown, signals))
+            yield "other files right", np.delete(sums.argmax(1) == true, files).mean()
+
+
+def series(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
+    """On the reference scorer's splits."""
+    found, seed = defaultdict(list), config.seed
+    for name in SERIES:
+        signals = load_signals(arguments.reference / "series" / f"{name}.npz")
+        rows = np.arange(len(signals))
+        rows, rest = train_test_split(rows, train_size=0.6, stratify=signals.label, random_state=seed)
+        pool, test = signals.subset(rows), signals.subset(rest[: len(rest) // 2])
+        model = pretrained(config, pool)
+        for share in (0.01, 0.05):
+            count = round(share * len(pool))
+            shown, _ = train_test_split(np.arange(len(pool)), train_size=count, stratify=pool.label, random_state=seed)
+            answers = predicted(config, model, showing(pool, shown), test).argmax(1)
+            found[share].append(f1_score(test.label, answers, average="macro"))
+            yield f"{name} at {share:.0%}: macro-F1", found[share][-1]
+    for share, values in found.items():
+        yield f"mean at {share:.0%}: macro-F1", np.mean(values)
+
+
+def main() -> None:
+    tasks = {task.__name__: task for task in (radio, supervised, captures, series)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("task", choices=tasks)
+    parser.add_argument("--reference", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="overrides of the config")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--draws", type=int, default=3, help="of labels, for each seed")
+    parser.add_argument("--labels", nargs="+", type=int, default=[132, 660])
+    parser.add_argument("--more", action="store_true", help="also without the student, with suggested and all labels")
+    parser.add_argument("--samples-per-symbol", type=float, help="simulate the frames, instead of reading them")
+    parser.add_argument("--length", type=int, default=128, help="of simulated frames")
+    parser.add_argument("--retune", action="store_true", help="retune and attenuate each capture at random")
+    arguments, figures = parser.parse_args(), defaultdict(list)
+    for seed in arguments.seeds:
+        config = load_config("classify", dict(pair.split("=", 1) for pair in arguments.set) | {"seed": seed})
+        for name, value in tasks[arguments.task](arguments, config):
+            figures[name].append(value)
+    for name, values in figures.items():
+        print(f"{name:48} {np.mean(values):.3f} ± {np.std(values):.3f}  ({', '.join(f'{v:.3f}' for v in values)})")
+
+
+if __name__ == "__main__":
+    main()
