@@ -54,8 +54,10 @@ def faint_carriers(scores: np.ndarray, expected: np.ndarray) -> np.ndarray:
     starts, marked = np.arange(0, len(scores), TILE), np.zeros(scores.shape, bool)
     if len(faint):
         heights = np.diff(starts, append=len(scores))
-        share = np.add.reduceat(scores[:, faint], starts) / (heights[:, None] * expected[faint])
-        marked[:, faint] = (share > 0.5).repeat(heights, axis=0)
+        # A strong burst says nothing of a carrier beneath it, and would pass for one in all the rest of its tile.
+        weak = scores[:, faint] < 2 * _FAINT_SCORE
+        surplus = np.add.reduceat((scores[:, faint] - expected[faint] / 2) * weak, starts)
+        marked[:, faint] = (surplus > 0).repeat(heights, axis=0)
     return marked
 
 

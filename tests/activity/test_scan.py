@@ -251,3 +251,11 @@ def test_real_fm_stations_are_occupied(shared_data, name, station_hz, quiet_hz):
     station, quiet = np.searchsorted(result.band.segment.frequencies_hz, [station_hz, quiet_hz])
     assert result.active[:, station].mean() > 0.5
     assert result.active[:, quiet].mean() < 0.02
+
+
+def test_frequent_strong_bursts_are_not_taken_for_a_faint_carrier_between_them():
+    power_db, bursts = np.random.default_rng(0).normal(-100, 1, (500, 380)), np.zeros((500, 380), bool)
+    for top in 20, 300, 400:
+        bursts[top : top + 50, 300:320] = True
+    (scanned,) = scan(grid_of(np.where(bursts, -80, power_db)).bands())
+    np.testing.assert_array_equal(scanned.active, bursts)
