@@ -17,7 +17,7 @@ from sslspec.io.numbers import is_number
 from sslspec.io.recording import Recording, Segment
 from sslspec.io.recordings import sigmf
 from sslspec.io.recordings.listing import list_files
-from sslspec.io.tables import Table, read_table
+from sslspec.io.tables import Table, read_table, same_spelling
 from sslspec.io.text import read_head, read_lines
 
 _ROWS, _BINS = ("row_start", "row_stop"), ("bin_start", "bin_stop")
@@ -158,9 +158,7 @@ def _table(table: Table, recording: Recording) -> Iterator[_Placed]:
         widths = pairs(_BINS, [table.integers(heading) for heading in _BINS])
     else:
         widths = np.tile([0, max(segment.bins for segment in segments)], (len(table), 1))
-    kind = np.array(
-        next((table.text(heading) for heading in _KIND_HEADINGS if heading in table), [""] * len(table)), str
-    )
+    kind = _kinds(table)
     dated = by_time & (spans[:, :1] > EARLIEST_DATE)
     starts = {s.source: s.times(np.zeros(1, int))[0] * s.dated for s in reversed(segments) if s.times}
 
@@ -179,6 +177,13 @@ def _table(table: Table, recording: Recording) -> Iterator[_Placed]:
         yield _Placed(segment, rows * own[:, None], bins, kind, _all_rows(segment))
 
 
+def _kinds(table: Table) -> np.ndarray:
+    """Kinds that differ only in letter case are one."""
+    texts = next((table.text(heading) for heading in _KIND_HEADINGS if heading in table), [""] * len(table))
+    first: dict[str, str] = {}
+    return np.array([first.setdefault(text.casefold(), text) for text in texts], str)
+
+
 def _owners(table: Table, recording: Recording, *, by_date: bool) -> dict[str, np.ndarray]:
     """For each source, which of the table's rows are about it: those that name its path, or else its file's name."""
     sources = list(dict.fromkeys(segment.source for segment in recording.segments))
@@ -188,7 +193,7 @@ def _owners(table: Table, recording: Recording, *, by_date: bool) -> dict[str, n
     if len(set(named)) == 1 and (len(sources) == 1 or not named[0]):
         return dict.fromkeys(sources, np.ones(len(table), bool))
     written, which = np.unique(named, return_inverse=True)
-    parts = {source: PureWindowsPath(source).parts[::-1] for source in [*sources, *written.tolist()]}
+    parts = {source: PureWindowsPath(same_spelling(source)).parts[::-1] for source in [*sources, *written.tolist()]}
     meant = []
     for text in written.tolist():
         shared = [len(os.path.commonprefix([parts[text], parts[source]])) for source in sources]  # noqa: RUF071
@@ -200,6 +205,8 @@ def _owners(table: Table, recording: Recording, *, by_date: bool) -> dict[str, n
 
 def _seconds(table: Table, heading: str, recording: Recording) -> np.ndarray:
     texts = table.text(heading)
+    if "" in texts:
+        raise table.error(texts.index(""), f"{heading} is empty")
     numeric = np.array([is_number(text) for text in texts], bool)
     seconds = np.empty(len(table))
     seconds[numeric] = dataclasses.replace(table, cells=table.cells[numeric], lines=table.lines[numeric]).numbers(

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,8 @@ class Table:
 
     def text(self, column: str | int) -> list[str]:
         guarded = re.compile("'" + _FORMULA)
-        return [cell[1:] if guarded.match(cell) else cell for cell in self._column(column).tolist()]
+        cells = (cell[1:] if guarded.match(cell) else cell for cell in self._column(column).tolist())
+        return [same_spelling(cell) for cell in cells]
 
     def numbers(self, column: str | int | slice) -> np.ndarray:
         """float64 (rows,), or (rows, columns) for a slice. NaN where a cell is empty."""
@@ -125,6 +127,11 @@ def read_table(path: Path, columns: Sequence[str] = (), *, any_of: Sequence[Sequ
     for index, part in enumerate(chunks):
         table[index * _CHUNK_ROWS :][: len(part), : part.shape[1]] = part
     return Table(path, tuple(header), table, np.concatenate([np.zeros(0, int), *numbers]))
+
+
+def same_spelling(text: str) -> str:
+    """One form for texts that look alike but were typed on different systems."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def separator_of(sample: Sequence[str]) -> str:

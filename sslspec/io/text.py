@@ -15,7 +15,7 @@ from sslspec.errors import InputError
 
 MAX_LINE_BYTES = 32 << 20
 MAX_EXPANSION = 200  # spectrum as text compresses 3 to 10 times
-_ALWAYS_ALLOWED_BYTES = 256 << 20
+_ALWAYS_ALLOWED_BYTES = 64 << 20
 _BLOCK_BYTES = 4 << 20
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
@@ -31,32 +31,26 @@ def file_errors(path: Path) -> Iterator[None]:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def max_unpacked_bytes(path: Path) -> int:
-    return max(_ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * path.stat().st_size)
-
-
-def too_compressed(path: Path) -> InputError:
-    return InputError(
-        f"{path} unpacks to more than {MAX_EXPANSION} times its size, which is the limit; unpack it first"
-    )
+def check_expansion(path: Path, packed: int, unpacked: int) -> None:
+    if unpacked > max(_ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * packed):
+        raise InputError(f"{path} unpacks to over {MAX_EXPANSION} times its size, which is the limit; unpack it first")
 
 
 def read_head(path: Path, size: int = 1 << 16) -> bytes:
     """The first bytes, unpacked."""
-    with file_errors(path), contextlib.closing(_members(path)) as members:
+    with file_errors(path), path.open("rb") as file, contextlib.closing(_members(file)) as members:
         return next(members, io.BytesIO()).read(size)
 
 
 def read_blocks(path: Path) -> Iterator[bytes]:
     """A few megabytes of whole lines at a time, unpacked. Only a file's last line may lack its end."""
-    with file_errors(path):
-        room = max_unpacked_bytes(path)
-        for member in _members(path):
+    with file_errors(path), path.open("rb") as file:
+        unpacked = packed = 0
+        for member in _members(file):
             rest = b""
             while block := member.read(_BLOCK_BYTES):
-                room -= len(block)
-                if room < 0:
-                    raise too_compressed(path)
+                unpacked, packed = unpacked + len(block), max(packed, file.tell())
+                check_expansion(path, packed, unpacked)
                 end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
                 if end:
                     yield b"".join([rest, memoryview(block)[:end]])
@@ -77,16 +71,15 @@ def read_lines(path: Path) -> Iterator[str]:
             raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8 (in Excel, 'CSV UTF-8')") from None
 
 
-def _members(path: Path) -> Generator[IO[bytes]]:
+def _members(file: io.BufferedReader) -> Generator[IO[bytes]]:
     """The file itself, or each file of a zip archive in the order of their names."""
-    with path.open("rb") as file:
-        magic = file.peek(8)
-        if not magic.startswith(b"PK\x03\x04"):
-            opener = next((opener for start, opener in _OPENERS.items() if magic.startswith(start)), None)
-            yield opener(file) if opener else file
-            return
-        with zipfile.ZipFile(file) as archive:
-            for member in sorted(archive.infolist(), key=lambda member: member.filename):
-                if member.is_dir() or Path(member.filename).name.lower().startswith((".", "readme", "licen")):
-                    continue
+    magic = file.peek(8)
+    if not magic.startswith(b"PK\x03\x04"):
+        opener = next((opener for start, opener in _OPENERS.items() if magic.startswith(start)), None)
+        yield opener(file) if opener else file
+        return
+    with zipfile.ZipFile(file) as archive:
+        for member in sorted(archive.infolist(), key=lambda member: member.filename):
+            name = Path(member.filename).name.lower()
+            if not member.is_dir() and not name.startswith((".", "readme", "licen")):
                 yield archive.open(member)

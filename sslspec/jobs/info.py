@@ -53,7 +53,7 @@ def _recording_facts(recording: Recording) -> Iterator[Fact]:
     yield "Format", recording.format + (f", {files:,} files" if files > 1 else "")
     widths = sorted({segment.bins for segment in segments})
     bins = f"{widths[0]:,}" if len(widths) == 1 else f"{widths[0]:,} to {widths[-1]:,}"
-    yield "Waterfall", f"{len(recording.power_db):,} rows of {bins} bins"
+    yield "Waterfall", f"{format_duration(len(recording.power_db), 'row')} of {bins} bins"
     if recording.captures:
         rates = sorted({capture.rate_hz for capture in recording.captures if capture.rate_hz})
         rate = ", ".join(f"{rate / 1e6:g} MS/s" if rate >= 1e6 else f"{rate / 1e3:g} kS/s" for rate in rates)

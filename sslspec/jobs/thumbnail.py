@@ -1,6 +1,7 @@
 """A picture of a whole recording, from a bounded sample of its rows."""
 
 import datetime as dt
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -17,16 +18,16 @@ _SOFTWARE = "sslspec info"
 
 
 def write_thumbnail(path: Path, recording: Recording, title: str) -> None:
-    """Each pixel shows the strongest value that it stands for, so that short bursts stay visible."""
+    """Each pixel shows the strongest value of the rows read for it, so that short bursts stay visible."""
     if path.exists() and _SOFTWARE.encode() not in path.read_bytes()[:200]:
         raise InputError(f"{path} exists and was not drawn by sslspec; choose another --output")
     power, segments = recording.power_db, recording.segments
     rows, bins = power.shape
     edges = np.linspace(0, rows, min(rows, _HEIGHT) + 1).astype(int)
     columns = np.linspace(0, bins, min(bins, _WIDTH), endpoint=False).astype(int)
-    depth = max(1, min(rows // len(edges[1:]), _VALUES_PER_LINE // bins))
-    lines = [np.fmax.reduceat(np.fmax.reduce(power[start : start + depth]), columns) for start in edges[:-1]]
-    image = np.stack(lines)
+    depth = max(1, _VALUES_PER_LINE // bins)
+    strips = (power[start : min(stop, start + depth)] for start, stop in itertools.pairwise(edges))
+    image = np.stack([np.fmax.reduceat(np.fmax.reduce(strip), columns) for strip in strips])
 
     figure = Figure(figsize=(11, 6), layout="constrained")
     axes = figure.subplots()

@@ -58,7 +58,7 @@ def test_cropped_rtl_power_keeps_its_extra_bin(tmp_path):
     values = ", ".join(f"{-bin}.00" for bin in [*range(2, 14), 13])
     lines = [f"2024-03-27, 10:00:00, {hz - 5500}, {hz + 5500}, 1000.00, 9, {values}\n" for hz in (10**6, 1_011_200)]
     recording = load(tmp_path, lines)
-    np.testing.assert_array_equal(recording.frequencies_hz[:78], 10**6 + 1000 * (np.arange(2, 14) - 8))
+    np.testing.assert_array_equal(recording.frequencies_hz[:12], 10**6 + 1000 * (np.arange(2, 14) - 8))
     np.testing.assert_array_equal(recording.power_db[0, :11], -np.arange(2, 13))
     assert np.diff(recording.frequencies_hz).min() > 500
 
@@ -104,6 +104,8 @@ def german(content):
         lambda content: content.replace(", ", "\t"),
         lambda content: re.sub(r"(\d{4})-0?(\d+)-(\d\d)", r"\2/\3/\1", content.replace(", ", ",")),
         german,
+        lambda content: content.replace(" -", " \N{MINUS SIGN}"),
+        lambda content: content.replace("\n", ", roof\n"),
         lambda content: re.sub(r"[^;\n]+", r'"\g<0>"', german(content)).replace(";", ","),
         lambda content: re.sub(r";(\d+)(\d{3})(\d{3})(?=;)", r";\1.\2.\3", german(content)),
     ],
@@ -186,6 +188,7 @@ def test_a_second_run_with_other_settings_gets_its_own_axis(tmp_path):
         ("2024-03-27;55:05,9;100;102;1;9;-1;-2\n", "not a time of day"),
         ("2024-03-27, 10:00:00, 0, 6000000000, 1.00, 9, -1, -2\n", "bins a row, which is the limit"),
         ("2024-03-27, 10:00:00, 100, 102, 1.00, 9, nan, nan\n", "no power value"),
+        ("2024-03-27, 10:00:00, 100, 103, 1.00, 9, (1.5), (2.5), 1\n", "is not a power in dB"),
         ("1,0.5,0.2\n2,0.1,0.3\n", "is no sweep"),
         ("2024-03-27, 10:00:00, 100, 102, 1.00, 9, -1, -2\n".encode("utf-16"), "UTF-16"),
         (gzip.compress("".join(sweep()[0]).encode())[:-20], "cut off"),

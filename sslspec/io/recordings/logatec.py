@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 def is_logatec(head: str) -> bool:
-    return bool(re.search(r'^\s*\{.*"measurements"\s*:', head, re.IGNORECASE | re.MULTILINE))
+    return bool(re.search(r'^[ \t]*\{.*"measurements"\s*:', head, re.IGNORECASE | re.MULTILINE))
 
 
 def read_logatec(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:

@@ -22,7 +22,7 @@ from sslspec.io.clock import parse_stamps, time_zone
 from sslspec.io.recordings.captures import Capture, Encoding, values_of, whole_samples
 from sslspec.io.recordings.options import ReadOptions
 from sslspec.io.recordings.spool import Spool
-from sslspec.io.text import file_errors, max_unpacked_bytes, read_head, too_compressed
+from sslspec.io.text import check_expansion, file_errors, read_head
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.bz2")
@@ -224,10 +224,10 @@ def _open_archive(path: Path) -> Iterator[Any]:
 
 
 def _member(path: Path, archive: tarfile.TarFile, ending: str) -> tarfile.TarInfo:
-    found, limit = [], max_unpacked_bytes(path)
+    found, size = [], path.stat().st_size
     for member in archive:
-        if member.offset_data + member.size > limit:
-            raise too_compressed(path)
+        if not isinstance(archive.fileobj, io.BufferedReader):
+            check_expansion(path, size, member.offset_data + member.size)
         if member.isfile() and member.name.endswith(ending) and not Path(member.name).name.startswith("."):
             found.append(member)
     if len(found) != 1:

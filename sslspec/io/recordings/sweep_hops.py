@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from sslspec.errors import InputError
+from sslspec.io.numbers import parse_number
 from sslspec.io.recordings.options import check_size
 from sslspec.io.recordings.sweep_lines import FIRST_VALUE, HIGH, LOW, STEP, Lines
 
 MAX_HOPS = 1 << 15  # rtl_power makes at most 3,000
 _STEP_ROUNDING_HZ = 0.005  # the tools print two decimals
 _MOST_EXTRA_VALUES = 3  # rtl_power's duplicate, and up to two bins more than its header says when it crops
-_LINES_CONSULTED = 25
+_LINES_CONSULTED, _VALUES_CONSULTED = 25, 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,11 +87,16 @@ class Hops:
         """The values and the bins of such a hop, by a vote of its next few lines, since any one may be cut."""
         slack = int(implied * _STEP_ROUNDING_HZ / step + 0.5)
         low, high, steps = headers[:, line : line + _LINES_CONSULTED]
-        votes: collections.Counter[tuple[int, int]] = collections.Counter()
+        votes: collections.Counter[tuple[int, int] | None] = collections.Counter()
         for other in line + np.flatnonzero((steps == step) & (np.abs(high - low - implied * step) <= step)):
-            values = [value.strip() for value in lines.line(other).rstrip(b", ").split(b",")[FIRST_VALUE:]]
-            if values and -slack <= len(values) - implied <= _MOST_EXTRA_VALUES + slack:
-                repeats = len(values) > max(implied - slack, 1) and values[-1] == values[-2]
+            values = lines.line(other).rstrip(b", ").decode(errors="replace").split(",")[FIRST_VALUE:]
+            if values and not _is_value(values[-1]):  # a column of the user's own remarks
+                values.pop()
+            repeats = len(values) > max(implied - slack, 1) and values[-1].strip() == values[-2].strip()
+            if len(odd := [value for value in values[:_VALUES_CONSULTED] if not _is_value(value)]) > 1:
+                self.mismatch = f"{odd[0].strip()[:40]!r} is not a power in dB"
+                votes[None] += 1
+            elif values and -slack <= len(values) - implied <= (_MOST_EXTRA_VALUES if repeats else 1) + slack:
                 votes[len(values), len(values) - repeats] += 1
             else:
                 self.mismatch = f"a line has {len(values)} values where its Hz low, high and step imply {implied}"
@@ -98,6 +104,14 @@ class Hops:
 
     def _too_many(self) -> InputError:
         return InputError(f"{self.path} has more than {MAX_HOPS:,} different hops, which is the limit")
+
+
+def _is_value(text: str) -> bool:
+    try:
+        parse_number(text, ".")
+    except ValueError:
+        return False
+    return True
 
 
 class SweepFinder:

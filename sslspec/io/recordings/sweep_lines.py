@@ -24,6 +24,7 @@ _LINE_END = 1e300  # stands for the end of a line among the numbers
 _FEWEST_REGULAR = 24  # values on a line, for which decoding them apart pays
 _AS_WRITTEN = re.compile(r"^\d{4}-\d\d-\d\d, ?[\d:.]+(, ?\d+(\.\d+)?(e\+?\d+)?){4}(, ?[-+\w.#()]*)+\r?$", re.MULTILINE)
 _SAMPLE_LINES = 60
+_LEAST_MEAN_LINE_BYTES, _SPARE_LINES = 8, 100_000  # memory goes with the number of lines in a block
 _BLOCKS_AHEAD = 2
 _CELLS_PER_BLOCK = 1 << 19
 
@@ -89,9 +90,10 @@ def is_sweep(head: str) -> bool:
 def parse_lines(path: Path) -> Iterator[Lines]:
     """Blocks in order. The next few are parsed in other threads while the caller works on one."""
     head = read_head(path).decode("utf-8-sig", errors="replace")
+    as_written = _AS_WRITTEN.search(head) and "\N{MINUS SIGN}" not in head
     ahead: collections.deque[Future[Lines]] = collections.deque()
     with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
-        for text in read_blocks(path) if _AS_WRITTEN.search(head) else _respelled(path, _sample(head)):
+        for text in read_blocks(path) if as_written else _respelled(path, _sample(head)):
             ahead.append(pool.submit(_parse_block, text))
             if len(ahead) > _BLOCKS_AHEAD:
                 yield ahead.popleft().result()
@@ -103,7 +105,10 @@ def _parse_block(text: bytes) -> Lines:
     unfinished = not text.endswith(b"\n")
     text = text + b"\n" if unfinished else text
     text = text.replace(b"\r", b"") if b"\r" in text else text
-    bounds = np.concatenate([[0], np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1])
+    newline = np.frombuffer(text, np.uint8) == ord("\n")
+    if np.count_nonzero(newline) * _LEAST_MEAN_LINE_BYTES > len(text) + _LEAST_MEAN_LINE_BYTES * _SPARE_LINES:
+        raise ValueError(f"most of its lines are too short to be {LAYOUT}")
+    bounds = np.concatenate([[0], np.flatnonzero(newline) + 1])
     regular_lines, regular = _regular_lines(text, bounds[:-1] if unfinished else bounds)
     regular_row, line_end = np.full(len(bounds) - 1, -1), b",%g," % _LINE_END
     regular_row[regular_lines] = np.arange(len(regular_lines))
