@@ -19,6 +19,7 @@ _matmul = functools.partial(jnp.matmul, precision="highest")
 _BLOCK = 1024
 _SLOTS = 8
 _SEARCH_POINTS = 32_768
+_LEAST_GAIN = 1e-3
 _ROUNDING = 1e-5  # a squared distance below this share of the points' mean square is rounding error
 
 
@@ -45,9 +46,9 @@ def kmeans(
 ) -> KMeansResult:
     """Cluster (N, D) points. Call it from the host, not under `jit`.
 
-    The best of `restarts` runs wins. Beyond 32,768 points they compete on a sample of that size, and the winner is
-    refined on all. A run ends when the centroids' squared shift is below `tolerance` times the features' mean variance,
-    as in scikit-learn. No (N, k) matrix is ever formed.
+    The best of `restarts` runs wins. A run ends when the centroids' squared shift is below `tolerance` times the
+    features' mean variance, as in scikit-learn. Beyond 32,768 points the runs compete on a sample of that size, and the
+    winner is refined on all until a pass gains less than 0.1% of the inertia. No (N, k) matrix is ever formed.
     """
     table = np.asarray(points, np.float32)
     if not 1 <= k <= len(table):
@@ -60,10 +61,11 @@ def kmeans(
     slots = -(-k // _SLOTS) * _SLOTS
     draws = rng.random((max(restarts, 1), slots, 2 + int(np.log(slots))), np.float32)
 
-    runs = (_lloyd(blocks, _seed(blocks, k, draw), k, max_iterations, tolerance) for draw in draws)
+    runs = (_lloyd(blocks, _seed(blocks, k, draw), k, max_iterations, tolerance, 0.0) for draw in draws)
     centroids, labels, inertia = min(runs, key=lambda run: float(run[2]))
     if sample is not table:
-        centroids, labels, inertia = _lloyd(_to_blocks(table, centre), centroids, k, max_iterations, tolerance)
+        blocks = _to_blocks(table, centre)
+        centroids, labels, inertia = _lloyd(blocks, centroids, k, max_iterations, tolerance, _LEAST_GAIN)
     if not np.isfinite(inertia):
         raise InputError("cannot cluster points that hold NaN or infinite values")
     return KMeansResult(np.asarray(centroids)[:k] + centre, np.array(labels).ravel()[: len(table)], float(inertia))
@@ -132,11 +134,18 @@ class _Iteration(NamedTuple):
 
 @jax.jit
 def _lloyd(
-    blocks: _Blocks, start: jax.Array, k: int, max_iterations: int, tolerance: float
+    blocks: _Blocks, start: jax.Array, k: int, max_iterations: int, tolerance: float, least_gain: float
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     slot = jnp.arange(len(start))
-    squares = (blocks.points**2).sum(1)
-    mean_square = squares.sum() / blocks.real.sum()
+    total_square = (blocks.points**2).sum()
+    mean_square = total_square / blocks.real.sum()
+
+    def relocate(means: jax.Array, scores: jax.Array, empty: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Move the first empty cluster to the point that is farthest from its centroid, if any is off its own."""
+        distances = (scores + (blocks.points**2).sum(1)) * blocks.real
+        block, column = jnp.divmod(distances.argmax(), _BLOCK)
+        moved = distances[block, column] > _ROUNDING * mean_square
+        return jnp.where(moved, means.at[empty.argmax()].set(blocks.points[block, :, column]), means), moved
 
     def iterate(state: _Iteration) -> _Iteration:
         centroids = state.proposed
@@ -147,19 +156,14 @@ def _lloyd(
             return (totals[0] + _matmul(members, block.points.T), totals[1] + members.sum(1)), (labels, scores)
 
         (sums, sizes), (labels, scores) = jax.lax.scan(visit, (jnp.zeros_like(start), jnp.zeros(len(start))), blocks)
-        distances = jnp.maximum(scores + squares, 0) * blocks.real
+        inertia = jnp.maximum(total_square + (scores * blocks.real).sum(), 0)
         means = jnp.where(sizes[:, None] > 0, sums / jnp.maximum(sizes, 1)[:, None], centroids)
         empty = (sizes == 0) & (slot < k)
-        relocating = empty.any() & (distances.max() > _ROUNDING * mean_square)
-
-        def relocate() -> jax.Array:
-            block, column = jnp.divmod(distances.argmax(), _BLOCK)
-            return means.at[empty.argmax()].set(blocks.points[block, :, column])
-
-        proposed = jax.lax.cond(relocating, relocate, lambda: means)
+        proposed, relocated = jax.lax.cond(empty.any(), relocate, lambda *_: (means, False), means, scores, empty)
         moving = ((proposed - centroids) ** 2).sum() > tolerance * mean_square / start.shape[1]
-        return _Iteration(state.count + 1, ~(moving | relocating), centroids, proposed, labels, distances.sum())
+        gaining = state.inertia - inertia >= least_gain * inertia
+        return _Iteration(state.count + 1, ~(moving & gaining | relocated), centroids, proposed, labels, inertia)
 
-    first = _Iteration(0, False, start, start, jnp.zeros(blocks.real.shape, int), 0.0)
+    first = _Iteration(0, False, start, start, jnp.zeros(blocks.real.shape, int), jnp.inf)
     final = jax.lax.while_loop(lambda state: ~state.settled & (state.count <= max_iterations), iterate, first)
     return final.centroids, final.labels, final.inertia
