@@ -1,0 +1,27 @@
+"""A row of the speed table. Peers import this too, from an environment without sslspec."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+# Given a scratch folder, a contender imports and sets up what it needs, and returns the work that is timed.
+# The work waits for its device. If it returns text, the table shows that as a note.
+Work = Callable[[], object]
+Contender = Callable[[Path], Work]
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    title: str
+    unit: str
+    amount: float  # of `unit`, in one call of the work
+    ours: Contender
+    peers: Mapping[str, Contender]  # as their users would run them; the fastest is the one to beat
+    tuned_peers: Mapping[str, Contender] = dataclasses.field(default_factory=dict)  # at their best settings
+    compiled_peers: Mapping[str, Contender] = dataclasses.field(default_factory=dict)  # these take minutes to start
+    flops: float = 0  # of one call, counted as plain matrix products and convolutions
+    prepare: Callable[[Path], None] | None = None  # runs first, in our environment
+
+    @property
+    def contenders(self) -> dict[str, Contender]:
+        return {"sslspec": self.ours, **self.peers, **self.tuned_peers, **self.compiled_peers}

@@ -1,0 +1,91 @@
+"""The papers' models as a PyTorch user would write them. Only the peers' environment imports this."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def to_device(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array).to(DEVICE)
+
+
+def _descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+    loss.item()  # waits for the device
+
+
+def _conv_norm(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs))
+
+
+class _ResidualBlock(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = outputs // inputs
+        self.body = nn.Sequential(
+            _conv_norm(inputs, outputs, 3, stride), nn.ReLU(inplace=True), _conv_norm(outputs, outputs, 3, 1)
+        )
+        self.shortcut = _conv_norm(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.body(x).add_(self.shortcut(x)).relu_()
+
+
+def resnet18(k: int) -> nn.Sequential:
+    """The encoder, then the head."""
+    widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
+    stem = [_conv_norm(1, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)]
+    encoder = nn.Sequential(*stem, *map(_ResidualBlock, widths, widths[1:]), nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    return nn.Sequential(encoder, nn.Linear(512, k))
+
+
+class TorchResNet:
+    """With `bfloat16`, as a user who tunes would have it, the optimiser is also the fused one."""
+
+    def __init__(self, k: int, *, channels_last: bool = False, bfloat16: bool = False, compiled: bool = False) -> None:
+        layout = torch.channels_last if channels_last else torch.contiguous_format
+        self.model, self.bfloat16 = resnet18(k).to(DEVICE, memory_format=layout), bfloat16
+        assert k != 23 or sum(weights.numel() for weights in self.model.parameters()) == 11_182_039
+        self.optimizer = torch.optim.AdamW(self.model.parameters(), 1e-3, weight_decay=1e-5, fused=bfloat16 or None)
+        self.encoder = torch.compile(self.model[0], disable=not compiled)
+
+    def train(self, tiles: Tensor, labels: Tensor) -> None:
+        self.model.train()
+        with torch.autocast(DEVICE, torch.bfloat16, self.bfloat16):
+            loss = nn.functional.cross_entropy(self.model[1](self.encoder(tiles[:, None])), labels)
+        _descend(self.optimizer, loss)
+
+    def embed(self, tiles: np.ndarray) -> np.ndarray:
+        self.model.eval()
+        with torch.inference_mode(), torch.autocast(DEVICE, torch.bfloat16, self.bfloat16):
+            return self.encoder(to_device(tiles)[:, None]).float().cpu().numpy()
+
+
+class _SpectrumPredictor(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed, self.position = nn.Linear(32, 128), nn.Parameter(0.02 * torch.randn(8, 128))
+        layers = (
+            nn.TransformerEncoderLayer(128, 8, 1024, 0.0, "gelu", batch_first=True, norm_first=True) for _ in range(8)
+        )
+        self.rest = nn.Sequential(*layers, nn.LayerNorm(128), nn.Flatten(), nn.Linear(8 * 128, 256))
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.rest(self.embed(frames.unflatten(2, (8, 16)).transpose(1, 2).flatten(2)) + self.position)
+
+
+class TorchSgssc:
+    def __init__(self, *, bfloat16: bool = False, compiled: bool = False) -> None:
+        self.model, self.bfloat16 = torch.compile(_SpectrumPredictor().to(DEVICE), disable=not compiled), bfloat16
+        self.optimizer = torch.optim.Adam(self.model.parameters(), 1e-4, fused=bfloat16 or None)
+
+    def train(self, frames: Tensor) -> None:
+        true = torch.view_as_real(torch.fft.fft(torch.complex(frames[:, 0], frames[:, 1]), norm="ortho")).flatten(1)
+        masked = frames * (torch.rand_like(frames[:, :1]) >= 0.7)
+        with torch.autocast(DEVICE, torch.bfloat16, self.bfloat16):
+            loss = nn.functional.mse_loss(self.model(masked), true)
+        _descend(self.optimizer, loss)
