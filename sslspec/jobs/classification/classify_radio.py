@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
+from sslspec.errors import InputError
 from sslspec.evaluation.few_labels import Learner, fit_logistic, scores, softmax
 from sslspec.io.examples import Examples
 from sslspec.io.signal_arrays import UNKNOWN
@@ -21,6 +22,7 @@ WHITENING = 1.0
 NEIGHBOURHOOD = False
 DOUBT = 0.45  # a frame of noise scores weakly for some class by chance
 _LONGEST_PRACTICE = 4096  # samples of a frame that pretraining reads
+_FEWEST_SIMULATED = 1000
 _COPIES = 2000  # noisy ones, of all labelled frames together
 _UNLABELLED = 8000
 _PENALTY = 0.04
@@ -76,6 +78,11 @@ def practice(
     """What pretraining reads `visits` times in all. Frames that are only noise are drawn seldom."""
     from sslspec.simulate.assorted import assorted_frames
 
+    if settings.simulated_frames < _FEWEST_SIMULATED:
+        raise InputError(
+            f"iq.simulated_frames must be at least {_FEWEST_SIMULATED}; to learn from no simulated frames, "
+            "set iq.method.simulation_weight=0"
+        )
     count, chance = max(min(settings.simulated_frames, visits), 1), map_rows(structure, sample).astype(float) ** 2
     rows = np.random.default_rng(seed).choice(len(sample), count, p=chance / chance.sum())
     z, family, made_with = assorted_frames(count, window_length(sample.x.shape[-1]), seed)

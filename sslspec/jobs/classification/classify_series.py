@@ -18,6 +18,7 @@ WHITENING = 0.01
 NEIGHBOURHOOD = True
 DOUBT = 0.0
 _MOST_CHANNELS = 16
+_THRESHOLD_VALUES = 1 << 17  # that the kernels' thresholds are drawn from
 _PENALTY = 0.15
 _RARITY = 0.35  # 0 would give the likeliest class, 1 the best mean recall
 _TOKENS = operator.attrgetter("tokens")
@@ -50,7 +51,8 @@ def fit_constants(x: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:
         flat = np.concatenate(_standardised(x, constants), axis=1)
         variance, axes = np.linalg.eigh(flat @ flat.T / flat.shape[1])
         constants["mix"] = axes[:, -_MOST_CHANNELS:].T / np.sqrt(variance[-_MOST_CHANNELS:].mean() + 1e-6)
-    return constants | {"kernels": draw_bank(_standardised(rng.permutation(x)[:128], constants), rng)}
+    few = rng.permutation(x)[: np.clip(_THRESHOLD_VALUES // x[0].size, 32, 128)]
+    return constants | {"kernels": draw_bank(_standardised(few, constants), rng)}
 
 
 def practice(

@@ -1,0 +1,163 @@
+import csv
+import dataclasses
+import json
+import shutil
+
+import jax
+import numpy as np
+import pytest
+
+from sslspec.errors import InputError
+from sslspec.io.signals import Signals, Source
+from sslspec.jobs.classification import classify, job
+from sslspec.jobs.classification.classify_radio import structure
+from sslspec.jobs.classification.suggest import choose, refit, suggest
+from sslspec.jobs.config_files import load_config
+from sslspec.jobs.run_folder import Workspace
+from sslspec.simulate.frames import simulate_signals
+
+TINY = {"train.steps": 2, "train.batch_size": 16, "series.model.widths": (8,), "iq.model.width": 8}
+NAMES = np.array(["<b>slow</b>", "=middle", "fast"])
+
+
+def tones(count=90, seed=0):
+    rng, label = np.random.default_rng(seed), np.arange(count) % 3
+    waves = np.cos(np.outer(label + 1, np.arange(24)) / 2 + rng.uniform(0, 7, (count, 1)))
+    return 1e6 * (waves + 0.1 * rng.normal(size=(count, 24))), label
+
+
+def first_only(label, count):
+    return np.where(np.arange(len(label)) < count, label, -1)
+
+
+def fit(signals, **settings):
+    return classify.fit(load_config("classify", TINY | settings), signals, Workspace())
+
+
+def read(path):
+    with path.open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def write(path, rows):
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], delimiter=";")  # as a European spreadsheet saves it
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+@pytest.fixture(scope="module")
+def unlabelled_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classify")
+    np.savez(folder / "tones.npz", x=tones()[0])
+    job.run(load_config("classify", TINY | {"data.path": folder / "tones.npz"}), folder / "run")
+    suggest(folder / "run", 4)
+    return folder / "run"
+
+
+@pytest.fixture
+def run(unlabelled_run, tmp_path):
+    return shutil.copytree(unlabelled_run, tmp_path / "run")
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    x, label = tones()
+    return fit(Signals.from_arrays(x, first_only(label, 3)))
+
+
+def test_one_label_a_class_is_enough_but_gives_no_estimate(fitted):
+    x, label = tones(seed=1)
+    assert (fitted.model.probabilities(x[:, None].astype(np.float32)).argmax(1) == label).mean() > 0.95
+    assert fitted.held_out is None
+
+
+def test_labels_reach_nothing_but_the_classifier(fitted):
+    other = fit(Signals.from_arrays(tones()[0])).model.save().arrays
+    jax.tree.map(np.testing.assert_array_equal, other, {name: fitted.model.arrays[name] for name in other})
+
+
+def test_a_class_without_a_label_is_never_predicted(fitted):
+    x, label = tones()
+    signals = Signals.from_arrays(x, np.where(label == 1, -1, label), classes=NAMES)
+    result = classify.refit(load_config("classify"), fitted.model.save(), signals)
+    probabilities = result.model.probabilities(signals.x)
+    assert not probabilities[:, 1].any()
+    np.testing.assert_allclose(probabilities.sum(1), 1, atol=1e-5)
+    assert (result.held_out.probabilities.argmax(1) == label[result.held_out.rows]).all()
+
+
+def test_labels_beyond_memory_are_fitted_in_parts(fitted, monkeypatch):
+    monkeypatch.setattr(classify, "_LABELS_AT_ONCE", 30)
+    signals = Signals.from_arrays(*tones())
+    result = classify.refit(load_config("classify"), fitted.model.save(), signals)
+    assert len(result.held_out.rows) == 30
+    assert (result.model.probabilities(signals.x).argmax(1) == signals.label).all()
+
+
+def test_two_rows_of_one_sample_and_many_channels_some_constant():
+    x = np.ones((2, 20, 1))
+    x[1, :3] = 2
+    signals = Signals.from_arrays(x, [0, 1])
+    assert fit(signals).model.probabilities(signals.x).argmax(1).tolist() == [0, 1]
+
+
+def test_radio_frames_are_classified_from_few_labels():
+    pool, test = (
+        simulate_signals(300, "awgn", seed, length=64, snrs_db=(10, 18), classes=("BPSK", "QAM16", "AM-DSB"))
+        for seed in (0, 1)
+    )
+    shown = np.concatenate([np.flatnonzero(pool.label == one)[:4] for one in range(3)])
+    result = fit(dataclasses.replace(pool, label=np.where(np.isin(range(300), shown), pool.label, -1)))
+    assert (result.model.probabilities(test.x).argmax(1) == test.label).mean() > 0.9
+    assert {"contrast", "family", "settings"} <= set(result.history[0])
+
+
+def test_structure_tells_noise_from_signal():
+    noise, signal = (simulate_signals(110, "awgn", snrs_db=(snr,)).x for snr in (-40, 10))
+    assert structure(noise).mean() < 0.2
+    assert structure(signal).mean() > 0.95
+
+
+def test_from_no_labels_through_suggestions_to_a_classifier(run):
+    rows, label = read(run / "suggestions.csv"), tones()[1]
+    assert {label[int(row["index"])] for row in rows[:3]} == {0, 1, 2}
+    assert all((run / row["picture"]).read_bytes().startswith(b"\x89PNG") for row in rows)
+    write(run / "suggestions.csv", [row | {"label": NAMES[label[int(row["index"])]]} for row in rows[:3]] + rows[3:])
+    assert "Added 3 labels" in refit(run)[0]
+    assert [row["label"].lstrip("'") for row in read(run / "predictions.csv")] == NAMES[label].tolist()
+    assert json.loads((run / "metrics.json").read_text())["steps"] == 2
+
+    suggest(run, 3)
+    again = read(run / "suggestions.csv")
+    assert [bool(row["label"]) for row in again] == [True] * 3 + [False] * 3
+    assert len({row["index"] for row in again}) == 6
+    assert "<b>" not in (run / "suggestions.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ([{}, {}], "label column .* is empty"),
+        ([{"label": "a"}, {"label": "a"}], "one class"),
+        ([{"label": "a", "index": 90}, {}], "no signal at index 90"),
+        ([{"label": "a", "source": "other.npz"}, {}], "no source 'other.npz'"),
+        ([{"label": "a", "index": 1}, {"label": "b", "index": 1}], "same signal"),
+    ],
+)
+def test_refit_names_what_is_wrong_and_keeps_the_model(run, changes, message):
+    rows, before = read(run / "suggestions.csv"), (run / "model/model.npz").read_bytes()
+    write(run / "suggestions.csv", [row | change for row, change in zip(rows, changes, strict=False)])
+    with pytest.raises(InputError, match=message):
+        refit(run)
+    assert (run / "model/model.npz").read_bytes() == before
+
+
+def test_a_recording_is_suggested_once_and_not_if_it_has_a_label(fitted):
+    x, label = tones()
+    signals = dataclasses.replace(
+        Signals.from_arrays(x, first_only(label, 1)),
+        sources=tuple(Source(str(name), whole=True) for name in range(3)),
+        source=label.astype(np.int32),
+    )
+    assert sorted(np.unique(label[rows]).tolist() for rows in choose(fitted.model, signals, 5, 0)) == [[1], [2]]
