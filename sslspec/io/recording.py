@@ -161,5 +161,5 @@ class Recording:
         power = np.ascontiguousarray(power_db, np.float32)
         if power.ndim != 2 or not power.size:
             raise InputError(f"a waterfall has the shape (rows, bins), not {power.shape}")
-        segment = Segment(source, *power.shape, read=lambda start, stop: power[start:stop])
+        segment = Segment(source, power.shape[0], power.shape[1], read=lambda start, stop: power[start:stop])
         return cls((segment,), "array", lambda: hashlib.sha256(power.data).hexdigest()[:20] + str(power.shape[1]))

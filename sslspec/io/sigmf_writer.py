@@ -30,7 +30,7 @@ def sigmf_metadata(
     data = path.with_suffix(DATA)
     if skipped or trailing:  # the suffix of a conforming data file is reserved for files of nothing but samples
         data = first.file if first.file.parent.resolve() == path.parent.resolve() else path.with_suffix(".dat")
-    metadata = {
+    metadata: dict[str, Any] = {
         "global": _core(
             datatype=_datatype(first.encoding),
             version=sigmf.__specification__,

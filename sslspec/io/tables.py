@@ -66,7 +66,7 @@ class Table:
         values = self.numbers(column)
         wrong = np.flatnonzero(~(np.abs(values) < 2**53) | (values != np.round(values)))
         if len(wrong):
-            raise self.error(wrong[0], f"{column} must be a whole number, not {self._column(column)[wrong[0]]!r}")
+            raise self.error(int(wrong[0]), f"{column} must be a whole number, not {self._column(column)[wrong[0]]!r}")
         return values.astype(np.int64)
 
     def flags(self, column: str | int) -> np.ndarray:

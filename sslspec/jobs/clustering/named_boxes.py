@@ -17,7 +17,7 @@ _MERGE = {
 
 
 def named_boxes(tiles: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Columns (boxes,) from the columns of `outputs.named_tiles`, in the order of segment, row and bin.
+    """Columns (boxes,) from the columns of `Assignments.named`, in the order of segment, row and bin.
 
     Tiles of one name merge in time, and then runs of equal length merge in frequency. So a box is always a rectangle
     of tiles, and never covers a tile of another name.
