@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+
 from benchmarks.case import Case
 
 HOPS, BINS, SWEEPS, STEP_HZ = 8, 512, 6016, 5000
