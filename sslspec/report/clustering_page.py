@@ -1,7 +1,7 @@
 """The page of a clustering run. Names are applied in the browser, so one content serves before and after an edit."""
 
-import os.path
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,9 @@ def render(content: Mapping[str, Any], names: Names, occupancy_per_tile: bool) -
 def _axes(grid: TileGrid) -> dict[str, Any]:
     recording, segments = grid.recording, []
     axes: dict[bytes, tuple[int, np.ndarray]] = {}
-    folder = os.path.commonprefix([segment.source for segment in recording.segments]).rpartition("/")[0] + "/"
+    parents = PurePath(recording.segments[0].source).parents
+    shared = (f"{up}/" for up in parents if all(segment.source.startswith(f"{up}/") for segment in recording.segments))
+    folder = next(shared, "")
     for segment in recording.segments:
         runs = even_runs(segment)
         axis, _ = axes.setdefault(runs.tobytes(), (len(axes), runs))

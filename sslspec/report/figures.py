@@ -41,7 +41,7 @@ def bars(title: str, label: str, names: Sequence[str], values: ArrayLike, note: 
 
 
 def heatmap(title: str, x_label: str, y_label: str, label: str, values: np.ndarray, **options: Any) -> Figure:
-    """`values` (rows, columns), in the unit `label`. Options: `names` of rows and columns, `range`, `dark_is_low`, `note`."""
+    """`values` (rows, columns), in the unit `label`. Options: `names` for both axes, `range`, `dark_is_low`, `note`."""
     image = {"image": pack_image(values), "shape": list(values.shape)}
     return {"type": "heatmap", "title": title, "x_label": x_label, "y_label": y_label, "label": label} | image | options
 

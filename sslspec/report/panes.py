@@ -34,12 +34,9 @@ def even_runs(segment: Segment) -> np.ndarray:
 
 def arrange(segments: Sequence[Segment]) -> list[Pane]:
     """Segments share a pane unless the frequencies between them would take more room than they do."""
-    spans = sorted(
-        ("bin" if segment.frequencies_hz is None else "Hz", *even_runs(segment)[[0, -1], [2, 3]].tolist(), number)
-        for number, segment in enumerate(segments)
-    )
+    spans = sorted((_span(segment), number) for number, segment in enumerate(segments))
     groups: list[tuple[str, float, float, list[int]]] = []
-    for unit, low, high, number in spans:
+    for (unit, low, high), number in spans:
         if groups and groups[-1][0] == unit and low - groups[-1][2] <= high - low:
             _, low, end, members = groups.pop()
             high = max(high, end)
@@ -51,6 +48,11 @@ def arrange(segments: Sequence[Segment]) -> list[Pane]:
         Pane(low, high, unit, min(_MAX_COLUMNS, max(segments[i].bins for i in members)), tuple(sorted(members)))
         for unit, low, high, members in groups
     ]
+
+
+def _span(segment: Segment) -> tuple[str, float, float]:
+    runs = even_runs(segment)
+    return "bin" if segment.frequencies_hz is None else "Hz", float(runs[0, 2]), float(runs[-1, 3])
 
 
 def _centres_and_width(segment: Segment) -> tuple[np.ndarray, float]:

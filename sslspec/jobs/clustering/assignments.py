@@ -62,5 +62,5 @@ class Assignments:
             for heading, decimals in ("freq_low_hz", 3), ("freq_high_hz", 3), ("level_db", 1):
                 chunk[heading] = chunk[heading].astype(float).round(decimals)
             for heading in _EXTENT:
-                chunk[heading] = np.where(chunk[heading] < 0, None, chunk[heading].astype(object))  # type: ignore[call-overload]
+                chunk[heading] = np.where(chunk[heading] < 0, np.array(None), chunk[heading])
             yield chunk

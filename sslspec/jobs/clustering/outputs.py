@@ -86,6 +86,6 @@ def _summary(assignments: Assignments, names: Names) -> list[str]:
     tiles = assignments.named(names)
     count, clusters = len(tiles["cluster"]), len(np.unique(tiles["cluster"][tiles["cluster"] >= 0]))
     on_air = Counter(tiles["name"][tiles["occupied"] | (tiles["cluster"] < 0)].tolist())
-    lines = [f"{count:,} tiles in {clusters} clusters; {tiles['occupied'].mean():.0%} of the tiles are occupied."]
+    lines = [f"Tiles: {count:,}, {tiles['occupied'].mean():.0%} of them occupied. Clusters: {clusters}."]
     lines += [f"  {size / count:6.1%}  {name}" for name, size in on_air.most_common(_LISTED_NAMES)]
     return lines + ([f"  and {len(on_air) - _LISTED_NAMES} more"] if len(on_air) > _LISTED_NAMES else [])
