@@ -19,6 +19,7 @@ from sslspec.io.cache_folder import cache_bytes, cache_folder
 from sslspec.jobs import job_named
 from sslspec.jobs.config_files import load_config, nearest_hint, packaged_configs, read_options, split_variant
 from sslspec.jobs.run_folder import read_record
+from sslspec.training.allocator import keep_freed_memory
 
 HELP = """\
 sslspec learns from radio spectrum without labels.
@@ -246,6 +247,7 @@ def _set_up_process() -> None:
         _logger.addHandler(logging.StreamHandler())
     _logger.setLevel(logging.INFO)
     _logger.propagate = False
+    keep_freed_memory()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # JAX reads these when it is imported. Compiled programs are kept, so a second run starts sooner.
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "compiled"))

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -21,3 +23,16 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the reference data is not beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def launch():
+    """Run the launcher as a user would, and return the finished process."""
+
+    def run(*words, check=True, env=None):
+        command = [sys.executable, str(Path(__file__).resolve().parents[1] / "launch.py"), *map(str, words)]
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=600)
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    return run

@@ -41,7 +41,7 @@ class Embedder:
         """The same results a batch at a time. The next batch is read while the devices work on this one."""
         source = ArrayExamples(x=examples) if isinstance(examples, np.ndarray) else examples
         if not len(source):
-            shapes = jax.eval_shape(self._encode, self._variables, source.take(np.arange(0))["x"])
+            shapes = self._encode.eval_shape(self._variables, source.take(np.arange(0))["x"])
             yield jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
             return
         pending, start = None, 0
@@ -58,12 +58,12 @@ class Embedder:
 
 
 @functools.lru_cache(maxsize=16)
-def _compiled(encoder: Encoder, readout: Readout) -> Callable[[Any, Any], Any]:
+def _compiled(encoder: Encoder, readout: Readout) -> Any:
     def encode(variables: Any, x: jax.Array) -> Any:
         encoded: Any = encoder.apply(variables, x, train=False)
         return readout(encoded)
 
-    return jax.jit(encode, out_shardings=sharding.replicated())
+    return sharding.compile_for_mesh(encode)
 
 
 def _fetch(result: Any, count: int) -> Any:

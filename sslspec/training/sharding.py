@@ -8,6 +8,8 @@ import jax
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
+from sslspec.training.allocator import keep_freed_memory
+
 
 def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
     """Join a run over several hosts, before any array exists. Slurm and Cloud TPU supply what is None."""
@@ -29,11 +31,20 @@ def describe_devices() -> list[str]:
 
 @functools.cache
 def mesh() -> Mesh:
+    if jax.default_backend() == "cpu":
+        keep_freed_memory()
     return Mesh(np.array(jax.devices()), ("batch",), axis_types=(AxisType.Auto,))
 
 
 def replicated() -> NamedSharding:
     return NamedSharding(mesh(), PartitionSpec())
+
+
+def compile_for_mesh(function: Callable[..., Any], **options: Any) -> Any:
+    """`jax.jit` with results on every device."""
+    if jax.default_backend() == "cpu":  # its default schedule takes up to four times the scratch memory
+        options["compiler_options"] = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
+    return jax.jit(function, out_shardings=replicated(), **options)
 
 
 def replicate(tree: Any) -> Any:

@@ -64,7 +64,7 @@ def train_step(method: Method, optimizer: optax.GradientTransformation) -> Step:
         variables = {**changed, "params": optax.apply_updates(params, updates)}
         return TrainState(state.step + 1, variables, optimizer_state), {**metrics, "loss": loss}
 
-    return jax.jit(step, donate_argnums=0, out_shardings=sharding.replicated())
+    return sharding.compile_for_mesh(step, donate_argnums=0)
 
 
 def reinitialise(

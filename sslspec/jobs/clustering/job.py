@@ -14,11 +14,12 @@ from tqdm import tqdm
 from sslspec.activity.scan import scan
 from sslspec.errors import InputError
 from sslspec.io.atomic import write_json
-from sslspec.io.boxes import Boxes, load_boxes
+from sslspec.io.box_files import load_boxes
+from sslspec.io.boxes import Boxes
 from sslspec.io.fingerprint import fingerprint
 from sslspec.io.names import Names, read_names
 from sslspec.io.recording import Recording
-from sslspec.io.recordings import load_recording
+from sslspec.io.recordings import READ_OPTIONS, load_recording
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
 from sslspec.jobs.clustering import outputs
@@ -26,7 +27,6 @@ from sslspec.jobs.clustering.recipe import UNKNOWN, Fitted, TileModel, recipe_na
 from sslspec.jobs.run_folder import Workspace, locked, open_output, open_run
 
 MAX_CLUSTERS = 1000
-_READ_OPTIONS = ("fft_size", "average", "sample_rate_hz", "center_hz", "timezone")
 _logger = logging.getLogger(__name__)
 
 
@@ -60,9 +60,11 @@ class Cataloguer:
         """The model of a run, with the names as they stand in its `names.csv` now."""
         cataloguer = cls.restore(SavedModel.read(run))
         names_path = (run if (run / "model").is_dir() else run.resolve().parent) / "names.csv"
-        if not names_path.exists():
-            return cataloguer
         return dataclasses.replace(cataloguer, names=read_names(names_path, cataloguer.names))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A model holds compiled functions and device arrays, and its saved form does not.
+        return Cataloguer.restore, (self.save(),)
 
     def catalogue(self, recording: Recording) -> outputs.Catalogue:
         return _catalogue(self.model, TileGrid(recording), seed=0, mark_unknown=True)
@@ -77,9 +79,10 @@ def learn(
     grid = TileGrid(recording)
     fitted: Fitted = recipe_named(config.recipe).fit(config, grid, workspace)
     catalogue = _catalogue(fitted.model, grid, config.seed, mark_unknown=False)
-    read_options = {key: config.data[key] for key in ("fft_size", "average", "timezone")}
-    if samples := next((segment.samples for segment in recording.segments if segment.samples), None):
-        read_options["fft_size"] = samples.per_row // config.data.average
+    samples = next((segment.samples for segment in recording.segments if segment.samples), None)
+    read_options: dict[str, Any] = {"timezone": config.data.timezone}
+    if samples and recording.fft_size:
+        read_options |= {"fft_size": recording.fft_size, "average": samples.per_row // recording.fft_size}
     return Cataloguer(config.recipe, fitted.model, outputs.automatic_names(catalogue), read_options), catalogue, fitted
 
 
@@ -136,8 +139,13 @@ def redraw(workdir: Path) -> list[str]:
         return outputs.redraw(workdir)
 
 
+def reader_arguments(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a config's `data` settings that `load_recording` takes."""
+    return {key: data[key] for key in READ_OPTIONS if key in data}
+
+
 def _read(path: str, data: Mapping[str, Any]) -> tuple[Recording, Boxes | None]:
-    recording = load_recording(path, **{key: data[key] for key in _READ_OPTIONS if key in data})
+    recording = load_recording(path, **reader_arguments(data))
     return recording, load_boxes(data["labels"], recording) if data.get("labels") else None
 
 

@@ -1,0 +1,21 @@
+"""Open a finished run as the estimator that matches it."""
+
+import os
+from pathlib import Path
+
+from sklearn.base import BaseEstimator
+
+from sslspec.io.saved_model import SavedModel
+
+
+def load(folder: str | os.PathLike[str]) -> BaseEstimator:
+    """A fitted `SpectrumClusterer` or `SignalClassifier`; for a signal run without labels, a `SelfSupervisedEncoder`."""
+    settings = SavedModel.read(Path(folder)).settings
+    if settings["job"] == "clustering":
+        from sslspec.estimators.spectrum_clusterer import SpectrumClusterer
+
+        return SpectrumClusterer.from_run(folder)
+    from sslspec.estimators.signal_classifier import SignalClassifier
+    from sslspec.estimators.signal_encoder import SelfSupervisedEncoder
+
+    return (SignalClassifier if settings["signals"]["classes"] else SelfSupervisedEncoder).from_run(folder)

@@ -1,0 +1,111 @@
+"""The clustering job as a scikit-learn estimator."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from sslspec.activity.scan import scan
+from sslspec.errors import InputError
+from sslspec.io.recording import Recording
+from sslspec.io.recordings import load_recording
+from sslspec.io.tiles import TileGrid
+from sslspec.jobs.clustering import job
+from sslspec.jobs.config_files import load_config
+from sslspec.jobs.run_folder import Workspace
+
+RecordingLike = Recording | str | os.PathLike[str] | np.ndarray
+
+
+class SpectrumClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Group the tiles of a recording by what is on the air in them.
+
+    `X` is a `Recording`, a path, or a waterfall in dB of shape (rows, bins). The samples are its tiles, in the order of
+    `assignments.csv`, so results have a row per tile and not per row of `X`.
+
+    Args:
+        n_clusters: idle ones included. None keeps the config's own; with `explore`, the data then chooses.
+        config: a packaged config or a path, with an optional `:variant`.
+        epochs: the length of training; None keeps the config's own.
+        random_state: the seed. The launcher gives the same result from it.
+        overrides: any other settings by dotted key, such as `{"train.max_minutes": 1}`.
+
+    Attributes:
+        labels_: each tile's cluster.
+        tiles_: each tile's place, as the arrays `row_start`, `time_start`, `freq_low_hz` and so on.
+        descriptions_: each cluster's frequencies, bandwidth, timing and level.
+        names_: each cluster's name.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        config: str = "explore",
+        epochs: int | None = None,
+        random_state: int = 0,
+        overrides: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.config = config
+        self.epochs = epochs
+        self.random_state = random_state
+        self.overrides = overrides
+
+    @classmethod
+    def from_run(cls, folder: str | os.PathLike[str]) -> Self:
+        """The model of a finished run, with the names in its `names.csv`."""
+        cataloguer = job.Cataloguer.from_run(Path(folder))
+        estimator = cls(cataloguer.model.k)
+        estimator._adopt(cataloguer)
+        return estimator
+
+    def fit(self, X: RecordingLike, y: None = None) -> Self:
+        settings = {"cluster.k": self.n_clusters, "train.epochs": self.epochs, "seed": self.random_state}
+        given = {key: value for key, value in settings.items() if value is not None}
+        config = load_config(self.config, {**given, **(self.overrides or {})})
+        if config.job != "clustering":
+            raise InputError(f"{self.config} is a config for {config.job}, not for clustering")
+        recording = _as_recording(X, config.data.to_dict())
+        cataloguer, catalogue, _ = job.learn(config, recording, Workspace.for_config(config))
+        self._adopt(cataloguer)
+        self.labels_, self.descriptions_, self.tiles_ = catalogue.cluster, catalogue.descriptions, _places(recording)
+        return self
+
+    def predict(self, X: RecordingLike) -> np.ndarray:
+        """Each tile's cluster, or -1 for a tile unlike anything seen in `fit`."""
+        check_is_fitted(self)
+        return self.cataloguer_.catalogue(_as_recording(X, self.cataloguer_.read_options)).cluster
+
+    def predict_names(self, X: RecordingLike) -> np.ndarray:
+        """Each tile's cluster by name, or `unknown`."""
+        clusters = self.predict(X)
+        return self.cataloguer_.names.of_tiles(clusters)
+
+    def transform(self, X: RecordingLike) -> np.ndarray:
+        """Each tile's features (tiles, D), in the space in which the clusters were found."""
+        check_is_fitted(self)
+        bands = TileGrid(_as_recording(X, self.cataloguer_.read_options)).bands()
+        return np.concatenate([self.cataloguer_.model.assign(scanned).features for scanned in scan(bands)])
+
+    def _adopt(self, cataloguer: job.Cataloguer) -> None:
+        self.cataloguer_, self.names_ = cataloguer, np.array(cataloguer.names.name)
+
+
+def _as_recording(X: RecordingLike, data: Mapping[str, Any]) -> Recording:
+    if isinstance(X, Recording):
+        return X
+    if isinstance(X, str | os.PathLike):
+        return load_recording(X, **job.reader_arguments(data))
+    return Recording.from_array(check_array(X, dtype=np.float32, ensure_all_finite=False))
+
+
+def _places(recording: Recording) -> dict[str, np.ndarray]:
+    grid = TileGrid(recording)
+    names = ("row_start", "row_stop", "bin_start", "bin_stop", "time_start", "time_stop", "freq_low_hz", "freq_high_hz")
+    sources = np.array([segment.source for segment in recording.segments], object)[grid.segment]
+    return {"source": sources} | {name: getattr(grid, name) for name in names}

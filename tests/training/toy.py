@@ -1,0 +1,73 @@
+"""A small method that uses every part of the method interface. As a program, it trains and saves its weights."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from sslspec.errors import Interrupted
+from sslspec.io.examples import ArrayExamples, ExampleView
+from sslspec.methods.method import EpochPlan, Method
+from sslspec.models.encoder import Encoded, Encoder
+from sslspec.training import sharding
+from sslspec.training.loop import TrainSettings, train
+
+SETTINGS = TrainSettings(epochs=3, batch_size=8, optimizer="sgd", learning_rate=0.05, schedule="cosine")
+EXAMPLES = ArrayExamples(x=np.random.default_rng(0).normal(size=(30, 5)).astype(np.float32))
+
+
+class ToyEncoder(Encoder):
+    @nn.compact
+    def __call__(self, x, *, train):
+        hidden = nn.tanh(nn.BatchNorm(use_running_average=not train, momentum=0.9)(nn.Dense(4)(x)))
+        return Encoded(hidden, (hidden[:, None],))
+
+
+class Toy(Method):
+    collapse_at: int = -1
+
+    @nn.compact
+    def __call__(self, batch):
+        x = batch["x"] + 0.1 * jax.random.normal(self.make_rng("views"), batch["x"].shape)
+        guess = nn.Dense(1, name="head")(self.encoder(x, train=True).pooled)[:, 0]
+        return jnp.mean((guess - batch.get("target", 0.0)) ** 2), {"spread": guess.std()}
+
+    @nn.nowrap
+    def plan_epoch(self, context):
+        targets = {"target": context.embed()[:, 0]}
+        collapse = "all alike" if context.epoch == self.collapse_at else ""
+        return EpochPlan(context.rng.permutation(context.size), targets, ("head",), collapse=collapse)
+
+
+def signalling_after(reads, number=signal.SIGTERM):
+    """The examples, with a signal sent to this process at their `reads`-th read."""
+    count = iter(range(1, 10_000))
+
+    def transform(batch):
+        if next(count) == reads:
+            os.kill(os.getpid(), number)
+        return batch
+
+    return ExampleView(EXAMPLES, transform=transform)
+
+
+def weights(trained):
+    return np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(trained.variables)])
+
+
+if __name__ == "__main__":
+    folder, reads, *hosts = sys.argv[1:]
+    if hosts:
+        sharding.join_hosts(hosts[0], int(hosts[1]), int(hosts[2]))
+    try:
+        trained = train(Toy(ToyEncoder()), signalling_after(int(reads)), SETTINGS, seed=1, folder=Path(folder))
+    except Interrupted as error:
+        print(error)
+    else:
+        print("devices", jax.device_count())
+        np.save(Path(folder) / f"weights{jax.process_index()}.npy", weights(trained))
