@@ -18,6 +18,6 @@ def get_config(variant: str = "") -> ConfigDict:
     config.signature = ConfigDict({"use_iq": True, "linked_tiles": 16})
     config.model = ConfigDict({"name": "signature_net", "learnt_share": 0.25})
     config.method = ConfigDict({"name": "signature_contrast", "temperature": 0.3, "neighbourhood": 0.15})
-    config.train.update(steps=300, max_epochs=300, optimizer="adam", learning_rate=0.02, schedule="cosine")
-    config.cluster.update(k=0, max_k=23, separation=0.5)
+    config.train.update(steps=200, optimizer="adam", learning_rate=0.02, schedule="cosine")
+    config.cluster.update(k=0, max_k=23, separation=1.25)  # the last two hold only while k is 0
     return config

@@ -13,7 +13,7 @@ _SHORTEST_SECONDS = 0.25e-6
 _OCTAVES, _STEPS_PER_OCTAVE = 22, 8
 _STEPS = _OCTAVES * _STEPS_PER_OCTAVE
 _LONGEST_SECONDS = _SHORTEST_SECONDS * 2**_OCTAVES
-_CURVES = 7  # pulses, gaps, periods, packets, tones, deviations
+_CURVES = 7  # pulses, gaps, periods, packets, tones, cycles, coherence
 _PACKETS = 3
 KEYING_SIZE = _CURVES * _STEPS
 _WANTED_SNR = 40.0  # in the passband: noise then seldom crosses half of a pulse's height
@@ -113,24 +113,33 @@ def count_keying(stretches: Sequence[Keying], parts: int) -> np.ndarray:
     curves = [pulses, gaps, pulses[:-1] + gaps, _packets(pulses, gaps), tones, cycles, coherence]
 
     # Rare long durations, such as a sync gap, say more than their number suggests. Packets get a share of their own.
-    shares = np.array([len(curve) for curve in curves], float)
-    shares[-1] = 3
-    shares[_PACKETS] = np.delete(shares, _PACKETS).sum() / 3
-    counts = np.zeros((parts, _CURVES, _STEPS), np.float32)
-    for index, curve in enumerate(curves):
-        if len(curve):
-            weights = curve if index == _PACKETS else np.sqrt(curve)
-            counts[:, index] = _histograms(curve, weights * (shares[index] / weights.sum()), parts)
-    return counts.reshape(parts, KEYING_SIZE)
+    sizes = np.array([len(curve) for curve in curves])
+    shares = sizes.astype(float)
+    shares[_PACKETS], shares[-1] = 0, 3  # bandwidth counts only where there is little else
+    shares[_PACKETS] = shares.sum() / 3
+    seconds, curve = np.concatenate(curves), np.arange(_CURVES).repeat(sizes)
+    weights = np.where(curve == _PACKETS, seconds, np.sqrt(seconds))
+    weights *= shares[curve] / np.bincount(curve, weights)[curve]
+
+    # Each duration is shared between its two nearest steps, and repeated so that the parts get equal stretches.
+    place = (curve * _STEPS + _step_of(seconds)).repeat(parts)
+    place += np.tile(np.arange(parts), _CURVES).repeat(sizes.repeat(parts)) * KEYING_SIZE
+    below, weights, size = place.astype(int), weights.repeat(parts), parts * KEYING_SIZE
+    upper = weights * (place - below)
+    counts = np.bincount(below, weights - upper, size) + np.bincount(below + 1, upper, size)
+    return counts.reshape(parts, KEYING_SIZE).astype(np.float32)
 
 
-def _histograms(seconds: np.ndarray, weights: np.ndarray, parts: int) -> np.ndarray:
-    """(parts, steps). Each duration is shared between the two nearest steps; each part gets an equal stretch."""
-    place = np.clip(np.log2(seconds / _SHORTEST_SECONDS) * _STEPS_PER_OCTAVE, 0, _STEPS - 1.001).repeat(parts)
-    below, weights = place.astype(int), weights.repeat(parts)
-    index, upper = below + np.arange(parts).repeat(len(seconds)) * _STEPS, weights * (place - below)
-    counts = np.bincount(index, weights - upper, parts * _STEPS) + np.bincount(index + 1, upper, parts * _STEPS)
-    return counts.reshape(parts, _STEPS)
+def could_be_one(first: Keying, second: Keying) -> bool:
+    """Whether two stretches have durations in common, or too few to tell."""
+    if min(len(first.on), len(second.on)) < 12 or (len(first.tones) and len(second.tones)):
+        return True
+    counts = [np.bincount(_step_of(k.lengths).astype(int) // 2 * 2 + k.on, minlength=_STEPS) for k in (first, second)]
+    return bool(np.sqrt(counts[0] * counts[1]).sum() >= 0.1 * np.sqrt(len(first.on) * len(second.on)))
+
+
+def _step_of(seconds: np.ndarray) -> np.ndarray:
+    return np.clip(np.log2(seconds / _SHORTEST_SECONDS) * _STEPS_PER_OCTAVE, 0, _STEPS - 1.001)
 
 
 def _packets(pulses: np.ndarray, gaps: np.ndarray) -> np.ndarray:

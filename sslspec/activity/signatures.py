@@ -14,6 +14,7 @@ from sslspec.activity.keying import (
     KEYING_SIZE,
     Keying,
     blur,
+    could_be_one,
     count_keying,
     find_passband,
     read_keying,
@@ -57,6 +58,11 @@ class SignatureReader:
     @property
     def size(self) -> int:
         return KEYING_SIZE if self.use_iq else OUTLINE_SIZE
+
+    @property
+    def tolerance(self) -> float:
+        """The distance between embeddings that one emitter reaches by itself. Outlines are smoother, so nearer."""
+        return 0.35 if self.use_iq else 0.24
 
     def read(self, scanned: ScannedBand) -> Transmissions:
         segment = scanned.band.segment
@@ -149,11 +155,10 @@ def _link(pieces: Iterator[_Piece], bins: int, longest: int) -> list[list[_Piece
 
 def _continues(last: _Piece, piece: _Piece, bins: int) -> bool:
     shifts = piece.peak - last.peak, piece.centre - last.centre
-    in_tune = min(abs((shift + bins / 2) % bins - bins / 2) for shift in shifts) <= max(
-        2, min(last.width, piece.width) / 4
+    detuning = min(abs((shift + bins / 2) % bins - bins / 2) for shift in shifts)
+    return (
+        piece.row == last.row + 1
+        and detuning <= max(2, min(last.width, piece.width) / 4)
+        and abs(piece.level_db - last.level_db) < 5
+        and could_be_one(last.keying, piece.keying)  # two devices may take turns on one channel
     )
-    # Two devices may take turns on one channel, so the keying must have something in common too.
-    before, now = count_keying([last.keying], 1), count_keying([piece.keying], 1)
-    alike = np.sqrt(before * now).sum() >= 0.1 * np.sqrt(before.sum() * now.sum())
-    alike |= min(len(last.keying.on), len(piece.keying.on)) < 12
-    return bool(piece.row == last.row + 1 and in_tune and abs(piece.level_db - last.level_db) < 5 and alike)

@@ -133,9 +133,16 @@ def fit(config: ConfigDict, grid: TileGrid, workspace: Workspace) -> Fitted:
     most = (settings.k or settings.max_k) - 1
     clusters = np.full(len(points), IDLE)
     if most:
-        clusters = find_groups(points, most, 0.0 if settings.k else settings.separation, config.seed) + 1
+        clusters = (
+            find_groups(points, most, 0.0 if settings.k else settings.separation * reader.tolerance, config.seed) + 1
+        )
     model = ExploreModel(
-        reader, config.model.to_dict(), trained.encoder_variables, points, clusters, familiar_radii(points)
+        reader,
+        config.model.to_dict(),
+        trained.encoder_variables,
+        points,
+        clusters,
+        familiar_radii(points, reader.tolerance),
     )
     if model.k < settings.k:
         _logger.warning("There are too few different transmissions for %d clusters; making %d.", settings.k, model.k)
@@ -156,7 +163,7 @@ def _check(config: ConfigDict) -> None:
         ("method.temperature", 0.01, np.inf),
         ("method.neighbourhood", 0, np.inf),
         ("cluster.max_k", 1, 1000),
-        ("cluster.separation", 0, 2),
+        ("cluster.separation", 0, np.inf),
     ]:
         if not lowest <= config[name] <= highest:
             limits = f"from {lowest} to {highest}" if highest < np.inf else f"at least {lowest}"

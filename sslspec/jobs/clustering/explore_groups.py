@@ -6,7 +6,7 @@ _SAME = 0.01  # points closer than this differ by rounding
 _ALIKE = 0.5  # the usual distance between two messages of one device is well below this
 _CROWD = 100  # alike points beyond this many add nothing
 _NEIGHBOURS = 12
-_RADII = (0.3, 0.7)  # the least and the most
+_WIDEST_RADIUS = 0.7
 
 
 def distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -64,12 +64,12 @@ def _merged(points: np.ndarray, labels: np.ndarray, separation: float) -> np.nda
     return labels
 
 
-def familiar_radii(points: np.ndarray) -> np.ndarray:
+def familiar_radii(points: np.ndarray, least: float) -> np.ndarray:
     """How far (N,) from each point another still counts as known: twice as far as its second-nearest neighbour.
 
     No radius passes the distance within which 98% of all points have a neighbour, or a stray would vouch for anything.
     """
     if len(points) < 3:
-        return np.full(len(points), _ALIKE, np.float32)
+        return np.full(len(points), least, np.float32)
     nearest, second = np.partition(distances(points, points), (1, 2))[:, 1:3].T
-    return np.clip(2 * second, _RADII[0], np.clip(np.quantile(nearest, 0.98), *_RADII)).astype(np.float32)
+    return np.clip(2 * second, least, np.clip(np.quantile(nearest, 0.98), least, _WIDEST_RADIUS)).astype(np.float32)
