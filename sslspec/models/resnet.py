@@ -3,8 +3,11 @@
 import flax.linen as nn
 import jax
 
+from sslspec.errors import InputError
 from sslspec.models.encoder import Encoded, Encoder
 from sslspec.models.image_layers import ConvNorm, as_tokens
+
+_MAX_STAGES = 6  # the last then sees a tile as one pixel
 
 
 class ResidualBlock(nn.Module):
@@ -29,6 +32,8 @@ class ResNet18(Encoder):
 
     @nn.compact
     def __call__(self, x: jax.Array, *, train: bool) -> Encoded:
+        if not 1 <= len(self.widths) <= _MAX_STAGES or min(*self.widths, self.blocks) < 1 or self.code_width < 0:
+            raise InputError(f"model.widths takes 1 to {_MAX_STAGES} numbers, and the model's sizes must be at least 1")
         x = nn.relu(ConvNorm(self.widths[0], size=7, stride=2, pool=3, name="stem")(x[..., None], train=train))
         stages = []
         for stage, width in enumerate(self.widths):

@@ -3,6 +3,7 @@
 import flax.linen as nn
 import jax
 
+from sslspec.errors import InputError
 from sslspec.models.encoder import Encoded, Encoder
 from sslspec.models.image_layers import ConvNorm, as_tokens
 
@@ -19,6 +20,10 @@ class Vgg11(Encoder):
 
     @nn.compact
     def __call__(self, x: jax.Array, *, train: bool) -> Encoded:
+        if not 1 <= len(self.widths) <= len(_LAYERS_PER_STAGE) or min(self.widths + self.hidden) < 1:
+            raise InputError("model.widths takes 1 to 5 numbers, and the model's sizes must be at least 1")
+        if self.size < 2 ** len(self.widths):
+            raise InputError(f"model.size is {self.size}, and must be at least {2 ** len(self.widths)}")
         x = jax.image.resize(x, (len(x), self.size, self.size), "bilinear")[..., None]
         stages = []
         for stage, (width, layers) in enumerate(zip(self.widths, _LAYERS_PER_STAGE, strict=False)):

@@ -94,3 +94,16 @@ def test_missing_values_take_their_bins_mean_or_their_tiles():
 def test_impossible_settings_are_refused_by_name(overrides):
     with pytest.raises(InputError, match=next(iter(overrides))):
         fit("pca", waterfall(), **overrides)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value"),
+    [
+        ("deepcluster_rn", "model.widths", (0,)),
+        ("deepcluster_vgg", "model.widths", ()),
+        ("deepcluster_vgg", "model.size", 2),
+    ],
+)
+def test_impossible_models_are_refused_by_name(name, key, value):
+    with pytest.raises(InputError, match=key):
+        fit(name, waterfall(), **{key: value})
