@@ -9,7 +9,7 @@ from sslspec.io.saved_model import SavedModel
 
 
 def load(folder: str | os.PathLike[str]) -> BaseEstimator:
-    """A fitted `SpectrumClusterer` or `SignalClassifier`; for a signal run without labels, a `SelfSupervisedEncoder`."""
+    """A fitted `SpectrumClusterer` or `SignalClassifier`; if it had no labels, a `SelfSupervisedEncoder`."""
     settings = SavedModel.read(Path(folder)).settings
     if settings["job"] == "clustering":
         from sslspec.estimators.spectrum_clusterer import SpectrumClusterer
