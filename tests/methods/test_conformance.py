@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 
+from sslspec.configs.baseline import PRETRAINED
 from sslspec.errors import Interrupted
 from sslspec.io.examples import ArrayExamples, ExampleView
 from sslspec.methods import build_method
@@ -14,7 +15,7 @@ from sslspec.models import build_encoder
 from sslspec.training import loop, step
 from sslspec.training.embedding import Embedder
 
-NAMES = ["sgssc", "dcl", "nnclr", "simclr", "simsiam", "swav", "mae", "ssl_ecg", "cpc", "ts_tcc", "infots", "timesurl"]
+NAMES = ["sgssc", *PRETRAINED]
 SMALLER = {"mae": {"decoder_depth": 1}, "ts_tcc": {"context_depth": 1}, "nnclr": {"queue_size": 64}}
 ENCODER = build_encoder({"name": "vit", "patch": (8,), "width": 16, "depth": 1, "heads": 2, "mlp_width": 32})
 SETTINGS = loop.TrainSettings(epochs=20, batch_size=16, optimizer="adam", learning_rate=3e-3)

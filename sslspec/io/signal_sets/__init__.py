@@ -62,7 +62,7 @@ def load_signals(
     chosen = files if files == [given] else _data_among(files)
     if not chosen:
         raise InputError(f"{path} holds no signals; {_SUPPORTED}")
-    if others := [file.name for file in files if file not in set(chosen)]:
+    if others := sorted(file.name for file in set(files) - set(chosen)):
         _log.info("Reading %d file(s), and passing over %d: %s", len(chosen), len(others), ", ".join(others[:5]))
     return concatenate([_read_file(file) for file in chosen])
 
