@@ -28,7 +28,7 @@ const description = cluster => element("dl", { className: "description" }, ...de
 const examplesOf = cluster => data.examples.tiles.filter(tile => clusterOf(tile) === cluster);
 
 function summary({ members, occupied }) {
-  const busy = sum(members.map(occupiedTiles));
+  const busy = sum(members.map(cluster => cluster.detected));
   const heard = members.filter(cluster => occupied && cluster.occupied && cluster.low !== null);
   const [low, high] = extent(heard.flatMap(cluster => [cluster.low, cluster.high]));
   const levels = extent(heard.map(cluster => cluster.level)).map(Math.round);
@@ -36,7 +36,7 @@ function summary({ members, occupied }) {
     heard.length && rangeText({ unit: heard[0].unit, low, high }),
     heard.length && `${[...new Set(levels)].join(" to ")} dB above the floor`,
     members.length > 1 && counted(members.length, "cluster"),
-    !occupied && busy && `${counted(busy, "tile")} occupied`,
+    !occupied && busy && `the detector found activity in ${counted(busy, "tile")}`,
   ]
     .filter(Boolean)
     .join(" · ");
