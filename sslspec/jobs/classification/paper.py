@@ -169,7 +169,8 @@ def _encoder_costs(model: PaperModel, row: np.ndarray) -> dict[str, int | None]:
 
 def _flops(function: Any, *arguments: Any) -> int | None:
     """XLA's count for one call, in which a multiply-add is two. Not every backend gives one."""
-    costs = jax.jit(function).lower(*arguments).cost_analysis()
+    with jax.default_matmul_precision("highest"):  # or conversions to bfloat16 would count, on some machines only
+        costs = jax.jit(function).lower(*arguments).cost_analysis()
     return int(costs["flops"]) if costs else None
 
 
