@@ -11,6 +11,13 @@ _DIFFUSION_STEPS = 3
 _NEIGHBOURHOOD_WEIGHT = 2.0
 
 
+class Blocks(NamedTuple):
+    """The features of n rows, each array (n, D)."""
+
+    raw: list[np.ndarray]  # in any unit, for a `Projection` to join
+    ready: np.ndarray  # already on the classifier's scale
+
+
 class Projection(NamedTuple):
     """Joins blocks of features, each (n, D), into at most 192 components whose variances sum to 1."""
 

@@ -7,12 +7,13 @@ import jax.numpy as jnp
 from sslspec.models.encoder import Encoded, Encoder
 from sslspec.models.strided import dense, patches
 from sslspec.ops.radio_statistics import as_complex, denoise, normalised, power, statistics, windows
+from sslspec.simulate.assorted import FAMILIES
 
 _PATCH = 24
 
 
 class RadioCnn(Encoder):
-    """Frames (B, 2, L) of any length -> `features` learnt numbers, followed by the fixed `statistics`.
+    """Frames (B, 2, L) of any length -> `features` learnt numbers, the fixed `statistics`, a logit for each of `FAMILIES`.
 
     A frame is cut into windows, which are encoded alone and averaged by their power, so that pauses count for little.
     """
@@ -32,7 +33,10 @@ class RadioCnn(Encoder):
         summary = jnp.concatenate([nn.LayerNorm()(second.mean(1)), nn.LayerNorm()(third.mean(1)), fixed], axis=-1)
         learnt = nn.LayerNorm()(nn.Dense(self.features)(nn.gelu(nn.Dense(2 * self.features)(summary))))
         share = power(cut).mean(-1, keepdims=True) + 1e-12
-        each = jnp.concatenate([learnt, fixed], axis=-1).reshape(*cut.shape[:2], -1)
+        described = jnp.concatenate([learnt, fixed], axis=-1)
+        # From zero, so that it says nothing unless pretraining has seen simulated frames.
+        families = nn.Dense(len(FAMILIES), kernel_init=nn.initializers.zeros)(nn.gelu(described))
+        each = jnp.concatenate([described, families], axis=-1).reshape(*cut.shape[:2], -1)
         tokens = tuple(layer.reshape(len(x), -1, layer.shape[-1]) for layer in (first, second, third))
         return Encoded((each * share).sum(1) / share.sum(1), tokens)
 

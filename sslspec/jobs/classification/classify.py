@@ -43,8 +43,11 @@ class Model:
         self.features = self.part.Features(encoder, self.arrays["encoder"], constants, length, batch)
 
     def embed(self, x: np.ndarray) -> np.ndarray:
-        features = Projection(**self.arrays["projection"])(self.features(x))
-        return Neighbourhood(**self.arrays["neighbourhood"])(features) if self.part.NEIGHBOURHOOD else features
+        blocks = self.features(x)
+        features = Projection(**self.arrays["projection"])(blocks.raw)
+        if self.part.NEIGHBOURHOOD:
+            features = Neighbourhood(**self.arrays["neighbourhood"])(features)
+        return np.concatenate([features, blocks.ready], axis=1)
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
         logits = scores(self.embed(x), self.arrays["classifier"])
@@ -111,7 +114,7 @@ def refit(config: ConfigDict, saved: SavedModel, signals: Signals) -> Fitted:
 
 def shape_features(model: Model, signals: Signals, rows: np.ndarray) -> None:
     """Fit everything between the encoder and the classifier. No label is read."""
-    parts = [model.features(signals.x[chunk]) for chunk in chunks(signals, rows)]
+    parts = [model.features(signals.x[chunk]).raw for chunk in chunks(signals, rows)]
     blocks = [np.concatenate(block) for block in zip(*parts, strict=True)]
     projection = Projection.fit(blocks, model.features.weights, model.part.WHITENING)
     model.arrays["projection"] = projection._asdict()

@@ -8,6 +8,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from sslspec.errors import InputError
+from sslspec.evaluation.feature_space import Blocks
 from sslspec.evaluation.few_labels import Learner, fit_logistic, scores, softmax
 from sslspec.io.examples import Examples
 from sslspec.io.signal_arrays import UNKNOWN
@@ -16,6 +17,7 @@ from sslspec.jobs.classification.rows import map_rows, sample_rows
 from sslspec.models.encoder import Encoder
 from sslspec.models.pulse_timing import PulseTiming
 from sslspec.ops.radio_statistics import LONG_FRAME, WINDOW, window_length
+from sslspec.simulate.assorted import FAMILIES, assorted_frames
 from sslspec.training.embedding import Embedder
 
 WHITENING = 1.0
@@ -25,7 +27,8 @@ _LONGEST_PRACTICE = 4096  # samples of a frame that pretraining reads
 _FEWEST_SIMULATED = 1000
 _COPIES = 2000  # noisy ones, of all labelled frames together
 _UNLABELLED = 8000
-_PENALTY = 0.04
+_FAMILY_WEIGHT = 2.5
+_PENALTY = 0.12
 _STUDENT_PENALTY = 2e-5
 _SHARPENINGS = (2.0, 1.3)  # of the guesses, in each round of teaching
 
@@ -38,8 +41,11 @@ class Features:
         self._embedders = [Embedder(*pair, batch_size=batch) for pair in encoders]
         self.weights = [1.0, 1.0][: len(encoders)]
 
-    def __call__(self, x: np.ndarray) -> list[np.ndarray]:
-        return [embed(x) for embed in self._embedders]
+    def __call__(self, x: np.ndarray) -> Blocks:
+        pooled, *timing = (embed(x) for embed in self._embedders)
+        # Probabilities form tight clusters, in which one label goes far further than in the features beneath them.
+        likeness = _FAMILY_WEIGHT * np.sqrt(softmax(pooled[:, -len(FAMILIES) :]))
+        return Blocks([pooled[:, : -len(FAMILIES)], *timing], likeness)
 
 
 def fit_constants(x: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:
@@ -76,8 +82,6 @@ def practice(
     settings: ConfigDict, sample: Signals, frames: Examples, constants: dict[str, Any], visits: int, seed: int
 ) -> Examples:
     """What pretraining reads `visits` times in all. Frames that are only noise are drawn seldom."""
-    from sslspec.simulate.assorted import assorted_frames
-
     if settings.simulated_frames < _FEWEST_SIMULATED:
         raise InputError(
             f"iq.simulated_frames must be at least {_FEWEST_SIMULATED}; to learn from no simulated frames, "

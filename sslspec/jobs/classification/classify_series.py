@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
+from sslspec.evaluation.feature_space import Blocks
 from sslspec.evaluation.few_labels import Learner, fit_ridge
 from sslspec.io.examples import Examples, ExampleView
 from sslspec.io.signals import Signals
@@ -33,10 +34,10 @@ class Features:
         self._bank = Embedder(KernelBank(), constants["kernels"], _TOKENS, batch_size=min(batch, 64))
         self.weights = [1.0, 3.0, 1.0, 1.0, 1.0, 1.0]
 
-    def __call__(self, x: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, x: np.ndarray) -> Blocks:
         x = _standardised(x, self._constants)
         blocks = self._learnt(x), *self._bank(x), *_quantiles(x)
-        return [block.reshape(len(x), -1) for block in blocks]
+        return Blocks([block.reshape(len(x), -1) for block in blocks], np.zeros((len(x), 0), np.float32))
 
 
 def fit_constants(x: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:
