@@ -13,7 +13,7 @@ _PATCH = 24
 
 
 class RadioCnn(Encoder):
-    """Frames (B, 2, L) of any length -> `features` learnt numbers, the fixed `statistics`, a logit for each of `FAMILIES`.
+    """Frames (B, 2, L) of any length -> `features` learnt numbers, the fixed `statistics`, a logit for each family.
 
     A frame is cut into windows, which are encoded alone and averaged by their power, so that pauses count for little.
     """

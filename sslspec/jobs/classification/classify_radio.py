@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from ml_collections import ConfigDict
@@ -27,10 +27,18 @@ _LONGEST_PRACTICE = 4096  # samples of a frame that pretraining reads
 _FEWEST_SIMULATED = 1000
 _COPIES = 2000  # noisy ones, of all labelled frames together
 _UNLABELLED = 8000
-_FAMILY_WEIGHT = 2.5
-_PENALTY = 0.12
 _STUDENT_PENALTY = 2e-5
 _SHARPENINGS = (2.0, 1.3)  # of the guesses, in each round of teaching
+
+
+class _Balance(NamedTuple):
+    family_weight: float
+    teacher_penalty: float
+
+
+def _balance(length: int) -> _Balance:
+    """The classes of long frames are often devices that share a family, so there the family counts for less."""
+    return _Balance(1.0, 0.04) if length >= LONG_FRAME else _Balance(2.5, 0.12)
 
 
 class Features:
@@ -40,11 +48,12 @@ class Features:
         encoders = [(encoder, variables)] + [(PulseTiming(), {})] * (length >= LONG_FRAME)
         self._embedders = [Embedder(*pair, batch_size=batch) for pair in encoders]
         self.weights = [1.0, 1.0][: len(encoders)]
+        self._family_weight = _balance(length).family_weight
 
     def __call__(self, x: np.ndarray) -> Blocks:
         pooled, *timing = (embed(x) for embed in self._embedders)
         # Probabilities form tight clusters, in which one label goes far further than in the features beneath them.
-        likeness = _FAMILY_WEIGHT * np.sqrt(softmax(pooled[:, -len(FAMILIES) :]))
+        likeness = self._family_weight * np.sqrt(softmax(pooled[:, -len(FAMILIES) :]))
         return Blocks([pooled[:, : -len(FAMILIES)], *timing], likeness)
 
 
@@ -108,7 +117,7 @@ def learner(
     The student sees those under added noise, and must say what the teacher said of them as they were. It so learns
     from thousands of frames what each class looks like when it is faint.
     """
-    rng = np.random.default_rng(seed)
+    rng, penalty = np.random.default_rng(seed), _balance(signals.x.shape[-1]).teacher_penalty
 
     def noisy(of: np.ndarray, lowest_db: float, highest_db: float) -> np.ndarray:
         return map_rows(lambda x: embed(_with_noise(rng, x, lowest_db, highest_db)), signals, of)
@@ -126,7 +135,7 @@ def learner(
 
     def learn(shown: np.ndarray) -> np.ndarray:
         kept = shown[origin]
-        classifier = fit_logistic(known[kept], known_targets[kept], _PENALTY / shown.sum(), 40)
+        classifier = fit_logistic(known[kept], known_targets[kept], penalty / shown.sum(), 40)
         given = known_targets * kept[:, None] * float(0.02 * np.sqrt(shown.sum()) / known_targets[kept].sum())
         for sharpening in _SHARPENINGS if taught else ():
             guessed = softmax(sharpening * scores(plain, classifier))
