@@ -19,7 +19,7 @@ from sslspec.jobs.classification.classifier import Classifier, Layout
 from sslspec.jobs.config_files import load_config
 from sslspec.jobs.run_folder import Workspace
 
-SignalsLike = Signals | ArrayLike
+type SignalsLike = Signals | ArrayLike
 
 
 class SignalEstimator(BaseEstimator):

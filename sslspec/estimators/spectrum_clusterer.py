@@ -18,7 +18,7 @@ from sslspec.jobs.clustering import job
 from sslspec.jobs.config_files import load_config
 from sslspec.jobs.run_folder import Workspace
 
-RecordingLike = Recording | str | os.PathLike[str] | np.ndarray
+type RecordingLike = Recording | str | os.PathLike[str] | np.ndarray
 
 
 class SpectrumClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]

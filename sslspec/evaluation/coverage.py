@@ -13,7 +13,8 @@ def most_representative(candidates: np.ndarray, covered: np.ndarray, weight: np.
     candidates, covered = candidates - middle, covered - middle
     apart = _squared_distances(candidates, candidates)
     nearest = _squared_distances(covered, candidates).min(0, initial=apart.max() + 1)
-    weight, gain, picks = weight.astype(np.float32), np.full(len(candidates), np.inf), []
+    weight, gain = weight.astype(np.float32), np.full(len(candidates), np.inf)
+    picks: list[int] = []
     while len(picks) < min(count, len(candidates)):
         # A gain only ever falls, so only the leader's needs bringing up to date.
         leader = gain.argmax()

@@ -33,7 +33,7 @@ class Cpc(Method):
         tokens = nn.LayerNorm()(self.encoder(x, train=True, causal=True).tokens[-1])
         # The cell's own orthogonal start would compile three QR factorisations for no gain over so few steps.
         cell = nn.GRUCell(self.width, recurrent_kernel_init=nn.initializers.lecun_normal())
-        return nn.RNN(cell, time_major=True)(tokens.swapaxes(0, 1))
+        return jnp.asarray(nn.RNN(cell, time_major=True)(tokens.swapaxes(0, 1)))
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

@@ -9,6 +9,9 @@ that class's weights; both learn in the same step, each from its own loss, not i
 fixed; the local contrast is between tokens; scores are cosines over a temperature, after a projector.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -18,7 +21,7 @@ from sslspec.models.projector import Projector
 from sslspec.ops import views
 from sslspec.ops.contrast import info_nce, leave_one_out_bound, local_info_nce
 
-AUGMENTATIONS = (
+AUGMENTATIONS: tuple[Callable[[jax.Array, jax.Array], jax.Array], ...] = (
     views.jitter,
     views.scale,
     views.cutout,
@@ -53,7 +56,8 @@ class InfoTs(Method):
         local = local_info_nce(Projector(self.projector)(tokens), self.temperature) if tokens.shape[1] > 1 else 0.0
 
         encoder, variables = self.encoder.clone(parent=None), jax.lax.stop_gradient(self.encoder.variables)
-        judged, anchors = encoder.apply(variables, view, train=False).pooled, encoded.pooled[: len(x)]
+        frozen: Any = encoder.apply(variables, view, train=False)
+        judged, anchors = frozen.pooled, encoded.pooled[: len(x)]
         judged, anchors = (part - jax.lax.stop_gradient(anchors).mean(axis=0) for part in (judged, anchors))
         anchors = jax.lax.stop_gradient(anchors)
         fidelity = info_nce(judged, anchors, self.temperature).mean()

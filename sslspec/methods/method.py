@@ -2,13 +2,11 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
 import numpy as np
-
-from sslspec.models.encoder import Encoder
 
 Batch = Mapping[str, jax.Array]
 Metrics = dict[str, jax.Array]
@@ -40,7 +38,7 @@ class Method(nn.Module):
     Any variable collection besides `params` (batch statistics, a queue) is carried from step to step.
     """
 
-    encoder: Encoder
+    encoder: Any  # an `Encoder`, whose call takes further arguments by its `abilities`
     needs: ClassVar[frozenset[str]] = frozenset()  # of the encoder's `abilities`
 
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

@@ -124,12 +124,12 @@ def _seed(blocks: _Blocks, k: int, draws: jax.Array) -> jax.Array:
 
 
 class _Iteration(NamedTuple):
-    count: ArrayLike
-    settled: ArrayLike
+    number: jax.Array
+    settled: jax.Array
     centroids: jax.Array  # (K, D) those that gave `labels` and `inertia`
     proposed: jax.Array  # (K, D) the next ones
     labels: jax.Array  # (M, B)
-    inertia: ArrayLike
+    inertia: jax.Array
 
 
 @jax.jit
@@ -162,8 +162,10 @@ def _lloyd(
         proposed, relocated = jax.lax.cond(empty.any(), relocate, lambda *_: (means, False), means, scores, empty)
         moving = ((proposed - centroids) ** 2).sum() > tolerance * mean_square / start.shape[1]
         gaining = state.inertia - inertia >= least_gain * inertia
-        return _Iteration(state.count + 1, ~(moving & gaining | relocated), centroids, proposed, labels, inertia)
+        return _Iteration(state.number + 1, ~(moving & gaining | relocated), centroids, proposed, labels, inertia)
 
-    first = _Iteration(0, False, start, start, jnp.zeros(blocks.real.shape, int), jnp.inf)
-    final = jax.lax.while_loop(lambda state: ~state.settled & (state.count <= max_iterations), iterate, first)
+    first = _Iteration(
+        jnp.array(0), jnp.array(False), start, start, jnp.zeros(blocks.real.shape, int), jnp.array(jnp.inf)
+    )
+    final = jax.lax.while_loop(lambda state: ~state.settled & (state.number <= max_iterations), iterate, first)
     return final.centroids, final.labels, final.inertia

@@ -20,7 +20,8 @@ def _maximum(x: jax.Array, size: int) -> jax.Array:
 
 def _places(size: int) -> list[tuple[tuple[int, int], tuple[int, int]]]:
     """Each pixel of a window, as its row's and its column's (offset in 2×2 cells, place within the cell)."""
-    return list(itertools.product([divmod(offset, 2) for offset in range(2 - size, 2)], repeat=2))
+    along = [divmod(offset, 2) for offset in range(2 - size, 2)]
+    return list(itertools.product(along, along))
 
 
 def _shift(x: jax.Array, down: int, right: int, fill: float) -> jax.Array:

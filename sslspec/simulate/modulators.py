@@ -11,7 +11,7 @@ import numpy as np
 
 from sslspec.simulate.pulses import gaussian_frequency_pulse, phasor, pulse_sum, root_raised_cosine
 
-PerFrame = float | np.ndarray
+type PerFrame = float | np.ndarray
 Modulator = Callable[[np.random.Generator, int, int], np.ndarray]
 
 _PULSE_SYMBOLS = 12

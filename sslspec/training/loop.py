@@ -243,5 +243,5 @@ def _named(prefix: str, tree: Any) -> dict[str, np.ndarray]:
 
 
 def _filled(prefix: str, like: Any, arrays: dict[str, np.ndarray]) -> Any:
-    structure = jax.tree.structure(like)
-    return structure.unflatten(arrays[f"{prefix}.{index}"] for index in range(structure.num_leaves))
+    leaves, structure = jax.tree.flatten(like)
+    return jax.tree.unflatten(structure, [arrays[f"{prefix}.{index}"] for index in range(len(leaves))])

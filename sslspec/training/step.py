@@ -69,7 +69,7 @@ def train_step(method: Method, optimizer: optax.GradientTransformation) -> Step:
 
 def reinitialise(
     method: Method, optimizer: optax.GradientTransformation, names: tuple[str, ...]
-) -> Callable[[TrainState, Batch, jax.Array], TrainState]:
+) -> Callable[[TrainState, Batch, int], TrainState]:
     """Compile `(state, batch, seed) -> state`, which draws the named submodules afresh and forgets their moments."""
 
     @functools.partial(jax.jit, donate_argnums=0, out_shardings=sharding.replicated())

@@ -30,7 +30,8 @@ def active_blocks(samples: Samples) -> np.ndarray:
 def burst_frames(active: np.ndarray, start: int, stop: int, length: int) -> list[int]:
     """Where frames begin that cover the `active` blocks between `start` and `stop`. A lone click gets none."""
     active = active[np.searchsorted(active, start - BLOCK // 2) : np.searchsorted(active, stop - BLOCK // 2)]
-    starts, at, covered = [], 0, start
+    starts: list[int] = []
+    at, covered = 0, start
     while at < len(active) and covered < stop:
         goes_on = bool(starts) and active[at] <= covered
         begin = max(int(active[at]), covered)

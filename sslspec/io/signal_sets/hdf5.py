@@ -25,6 +25,7 @@ _LABELS_AT_ONCE = 1 << 16
 def read_hdf5(path: Path) -> Signals:
     with h5py.File(path) as file:
         channels_last = "X" in file
+        kind: arrays.Kind
         key, kind = ("X", "iq") if channels_last else signals_key(list(file))
         values = _dataset(file, key)
         if channels_last and (values.ndim != 3 or values.shape[2] != 2):

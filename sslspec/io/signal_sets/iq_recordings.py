@@ -117,7 +117,8 @@ def _stretches(path: Path, captures: list[Samples], folder_class: str) -> Iterat
                 open_counts[name] = count
             if stop > start:
                 spans.append((start, stop, tuple(open_counts)[:2]))
-        reach, coming, backwards = samples.count, (), []
+        reach, backwards = samples.count, []
+        coming: tuple[tuple[str, ...], int] | None = None
         for start, stop, names in reversed(spans):
             if names and coming and names != coming[0]:
                 reach = coming[1]

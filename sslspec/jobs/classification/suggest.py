@@ -119,7 +119,8 @@ def _with_answers(signals: Signals, path: Path) -> tuple[Signals, list[Answer]]:
     lines = map(Answer, table.text("source"), table.integers("index").tolist(), table.text("label"))
     sources = {source.name: number for number, source in enumerate(signals.sources)}
     classes = {name: number for number, name in enumerate(signals.classes.tolist())}
-    label, answers = signals.label.copy(), {}
+    label = signals.label.copy()
+    answers: dict[int, Answer] = {}
     for line, answer in enumerate(lines):
         if not answer.label:
             continue
