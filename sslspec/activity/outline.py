@@ -10,6 +10,7 @@ from sslspec.activity.scan import ScannedBand
 from sslspec.io.tiles import TILE
 
 _REACHES = np.array([0, 1, 2, 3, 5, 7, 11, 15, 23, 31, 47, 63, 127])  # rows or bins on either side of a pixel
+_NEAR = 7  # the reach of 15 bins
 _ANCHORS = 12  # pixels looked out from, in each part of a tile
 _STEPS_PER_DB = 4
 OUTLINE_SIZE = len(_REACHES) ** 2
@@ -59,4 +60,7 @@ def _surroundings(summed: np.ndarray, rows: np.ndarray, bins: np.ndarray) -> np.
     boxes = (flat[lower + far] - flat[lower + near] - flat[upper + far] + flat[upper + near]).astype(np.int32)
     cells = np.diff(np.diff(boxes, axis=1, prepend=0), axis=2, prepend=0)
     areas = np.diff(bottom - top, prepend=0)[:, :, None] * np.diff(right - left, prepend=0)[:, None]
-    return (cells / np.maximum(areas, 1)).reshape(len(rows), -1)
+    levels = cells / np.maximum(areas, 1)
+    # Far off in frequency, only what reaches there unbroken is the signal's own. The rest is a neighbour.
+    levels[..., _NEAR:] = np.minimum.accumulate(levels[..., _NEAR:], axis=-1)
+    return levels.reshape(len(rows), -1)

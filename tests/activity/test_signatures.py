@@ -58,6 +58,12 @@ def test_an_outline_ignores_place_and_level():
     np.testing.assert_allclose(here, there, atol=1e-6)
 
 
+def test_an_outline_ignores_a_neighbour_in_frequency():
+    alone = outlines(band_of(blocks((140, 200, 3, 4))), 4)
+    beside = outlines(band_of(blocks((140, 200, 3, 4), (0, 260, 512, 100))), 4)
+    assert any(np.allclose(alone[0], outline) for outline in beside)
+
+
 def test_a_sliver_has_the_outline_of_its_whole_burst():
     sliver, rest = outlines(band_of(blocks((255, 140, 40, 30))), 4)
     (line,) = outlines(band_of(blocks((255, 140, 1, 30))), 4)
