@@ -13,7 +13,7 @@ def paper_config(*, max_tiles: int) -> ConfigDict:
     config.cluster.components = 20
     config.cluster.variance = 0.0  # if given, the final PCA keeps this share of the variance instead
     config.cluster.whiten = True
-    config.cluster.restarts = 10
+    config.cluster.restarts = 100
     return config
 
 

@@ -13,6 +13,8 @@ from sslspec.ops.blocks import map_rows, row_blocks
 
 _matmul = functools.partial(jnp.matmul, precision="highest")
 _ROUNDING = 1e-6  # in float32, a variance below this share of the largest is rounding error
+_INPUT_ROUNDING = 1e-13  # of the points' total square: what storing them as float32 can add
+_MAX_FLOAT64 = 1024
 
 
 class Pca(NamedTuple):
@@ -34,11 +36,7 @@ def fit_pca(points: ArrayLike, components: int | float) -> Pca:
     mean = table.mean(0, dtype=np.float64).astype(np.float32)
     centred = table - mean
     tall = centred if count >= width else centred.T
-    scatter = jnp.asarray(np.zeros((tall.shape[1],) * 2, np.float32))
-    for block in row_blocks(tall):
-        scatter = _add_scatter(scatter, block)
-    energy, vectors = (np.asarray(part)[..., ::-1] for part in _eigh(scatter))
-    energy = np.where(energy > _ROUNDING * energy[0], energy, 0)
+    energy, vectors = _decompose(tall, mean)
     explained = energy / (energy.sum() or 1)
 
     if components < 1:
@@ -59,6 +57,24 @@ def project(pca: Pca, points: ArrayLike, *, whiten: bool = False) -> np.ndarray:
 def l2_normalise[Array: (np.ndarray, jax.Array)](x: Array) -> Array:
     """Scale the last axis to unit length. Zero stays zero, with a finite gradient."""
     return x * (x * x).sum(-1, keepdims=True).clip(min=1e-24) ** -0.5
+
+
+def _decompose(tall: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues of `tall.T @ tall`, largest first and 0 where they are rounding error, and its eigenvectors."""
+    side = tall.shape[1]
+    if side <= _MAX_FLOAT64:
+        # DeepCluster's 20th component can have a millionth of the first's variance, which float32 cannot resolve, and
+        # whitening gives both the same weight. Accelerators lack a fast float64, so this runs on the host.
+        blocks = (block.astype(np.float64) for block in row_blocks(tall))
+        energy, vectors = np.linalg.eigh(sum((block.T @ block for block in blocks), np.zeros((side, side))))
+        noise = _INPUT_ROUNDING * (energy.sum() + float(np.vdot(mean, mean)) * tall.size / len(mean))
+    else:
+        scatter = jax.device_put(np.zeros((side, side), np.float32))
+        for block in row_blocks(tall):
+            scatter = _add_scatter(scatter, block)
+        energy, vectors = jax.device_get(_eigh(scatter))
+        noise = _ROUNDING * energy[-1]
+    return np.where(energy > noise, energy, 0)[::-1].astype(np.float32), vectors[:, ::-1].astype(np.float32)
 
 
 @functools.partial(jax.jit, donate_argnums=0)

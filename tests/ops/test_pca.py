@@ -12,7 +12,7 @@ def correlated(count, width, rank):
     return (rng.normal(size=(count, rank)) * 0.85 ** np.arange(rank)) @ rng.normal(size=(rank, width)) + 30
 
 
-@pytest.mark.parametrize("shape", [(700, 24), (40, 16_384)])
+@pytest.mark.parametrize("shape", [(700, 24), (40, 16_384), (1030, 1025)])
 @pytest.mark.parametrize("components", [6, 0.9])
 def test_matches_scikit_learn(shape, components):
     points = correlated(*shape, rank=20)
@@ -29,6 +29,14 @@ def test_whitening_does_not_blow_up_rounding_error(count, rank):
     whitened = project(fit_pca(points, 6), points, whiten=True)
     np.testing.assert_allclose((whitened[:, :rank] ** 2).sum(0), count - 1, rtol=1e-3)
     assert not whitened[:, rank:].any()
+
+
+def test_resolves_components_with_a_hundred_millionth_of_the_firsts_variance():
+    rng = np.random.default_rng(0)
+    spreads = np.r_[1000, 0.1 * 0.8 ** np.arange(23)]
+    points = ((rng.normal(size=(700, 24)) * spreads) @ np.linalg.qr(rng.normal(size=(24, 24)))[0]).astype(np.float32)
+    expected = PCA(6, whiten=True, svd_solver="full").fit_transform(points.astype(np.float64))
+    np.testing.assert_allclose(project(fit_pca(points, 6), points, whiten=True), expected, atol=0.02)
 
 
 def test_l2_normalise_keeps_zero_and_its_gradient_finite():
