@@ -13,10 +13,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sslspec.errors import InputError
+from sslspec.estimators.settings import estimator_config
 from sslspec.io.signals import Signals
 from sslspec.jobs.classification import job
 from sslspec.jobs.classification.classifier import Classifier, Layout
-from sslspec.jobs.config_files import load_config
 from sslspec.jobs.run_folder import Workspace
 
 type SignalsLike = Signals | ArrayLike
@@ -33,11 +33,7 @@ class SignalEstimator(BaseEstimator):
         return tags
 
     def _learn(self, reference: str, signals: Signals) -> None:
-        settings = {"train.epochs": self.epochs, "seed": self.random_state}
-        given = {key: value for key, value in settings.items() if value is not None}
-        config = load_config(reference, {**given, **(self.overrides or {})})
-        if config.job != "classification":
-            raise InputError(f"{reference} is a config for {config.job}, not for signals")
+        config = estimator_config(self, reference, "classification")
         if "protocol" in config and "protocol.repeats" not in (self.overrides or {}):
             config.protocol.repeats = 0  # `fit` learns from every label; setting some aside is the caller's business
         fitted = job.learn(config, signals, Workspace.for_config(config))

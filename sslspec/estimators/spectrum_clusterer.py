@@ -10,12 +10,11 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from sslspec.activity.scan import scan
-from sslspec.errors import InputError
+from sslspec.estimators.settings import estimator_config
 from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording
 from sslspec.io.tiles import TileGrid
 from sslspec.jobs.clustering import job
-from sslspec.jobs.config_files import load_config
 from sslspec.jobs.run_folder import Workspace
 
 type RecordingLike = Recording | str | os.PathLike[str] | np.ndarray
@@ -65,11 +64,7 @@ class SpectrumClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap
         return estimator
 
     def fit(self, X: RecordingLike, y: None = None) -> Self:
-        settings = {"cluster.k": self.n_clusters, "train.epochs": self.epochs, "seed": self.random_state}
-        given = {key: value for key, value in settings.items() if value is not None}
-        config = load_config(self.config, {**given, **(self.overrides or {})})
-        if config.job != "clustering":
-            raise InputError(f"{self.config} is a config for {config.job}, not for clustering")
+        config = estimator_config(self, self.config, "clustering", self.n_clusters)
         recording = _as_recording(X, config.data.to_dict())
         cataloguer, catalogue, _ = job.learn(config, recording, Workspace.for_config(config))
         self._adopt(cataloguer)
