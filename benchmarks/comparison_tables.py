@@ -1,6 +1,6 @@
 """The SGSSC paper's tables 1 (channels and transfers), 2 (series) and 3 (parameters and FLOPs), for every method.
 
-    python -m benchmarks.comparison_tables --workdir runs/tables --series Wafer/ "UCI HAR Dataset/" --set train.steps=500
+    python -m benchmarks.comparison_tables --workdir runs/tables --series Wafer/ HAR/ --set train.steps=500
 
 The tables are written to tables.md in the folder. The same command again resumes, and adding to it reuses what is done.
 """
