@@ -134,3 +134,13 @@ def test_one_burst_in_a_ragged_tile_makes_two_clusters_and_says_so(caplog):
 def test_a_setting_out_of_range_is_refused():
     with pytest.raises(InputError, match=r"data\.max_transmissions"):
         fit(Recording.from_array(noise(1, 1)), data__max_transmissions=10**6)
+
+
+def test_collisions_of_two_emitters_get_no_cluster_but_a_rare_emitter_does():
+    kinds = np.array([[1, 0, 0], [0, 1, 0], [0.7, 0.7, 0], [0, 0, 1]]).repeat([60, 60, 10, 4], axis=0)
+    points = kinds + np.random.default_rng(0).normal(0, 0.01, kinds.shape)
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    labels = find_groups(points, 22, 0.3, 0)
+    assert labels.max() == 2
+    assert np.flatnonzero(labels == 2).tolist() == [130, 131, 132, 133]
+    assert len(set(find_groups(points, 4, 0.0, 0)[[0, 60, 120, 130]])) == 4  # a given k is kept

@@ -6,6 +6,7 @@ _SAME = 0.01  # points closer than this differ by rounding
 _ALIKE = 0.5  # the usual distance between two messages of one device is well below this
 _CROWD = 100  # alike points beyond this many add nothing
 _NEIGHBOURS = 12
+_BLEND = 0.8  # of the separation
 _WIDEST_RADIUS = 0.7
 
 
@@ -30,7 +31,9 @@ def find_groups(points: np.ndarray, most: int, separation: float, seed: int) -> 
     crowd = (apart < _ALIKE).sum(1)
     kept = np.flatnonzero(np.random.default_rng(seed).random(len(points)) * crowd < max(_CROWD, 2 * most))
     labels = _merged(points[kept], _ward(apart[np.ix_(kept, kept)], most), max(separation, _SAME))
-    labels = np.unique(labels[apart[:, kept].argmin(1)], return_inverse=True)[1]
+    sizes = np.bincount(labels[apart[:, kept].argmin(1)], minlength=labels.max() + 1)
+    pure = ~_are_blends(centres(points[kept], labels), sizes, _BLEND * separation)[labels]
+    labels = np.unique(labels[pure][apart[:, kept[pure]].argmin(1)], return_inverse=True)[1]
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
 
@@ -62,6 +65,23 @@ def _merged(points: np.ndarray, labels: np.ndarray, separation: float) -> np.nda
         first, second = np.unravel_index(apart.argmin(), apart.shape)
         labels = np.unique(np.where(labels == second, first, labels), return_inverse=True)[1]
     return labels
+
+
+def _are_blends(middles: np.ndarray, sizes: np.ndarray, reach: float) -> np.ndarray:
+    """Which groups lie within `reach` of a mixture of two others, each twice as common: tiles where two collide."""
+    blends = np.zeros(len(middles), bool)
+    units = middles / np.linalg.norm(middles, axis=1, keepdims=True)
+    cosines = units @ units.T
+    for group in np.argsort(-sizes):
+        parents = np.flatnonzero((sizes >= 2 * sizes[group]) & ~blends)
+        first, second = (parents[side] for side in np.triu_indices(len(parents), 1))
+        between, to_first, to_second = cosines[first, second], cosines[group, first], cosines[group, second]
+        # Each pair's least-squares weights; a mixture has no negative one.
+        weights = np.stack([to_first - between * to_second, to_second - between * to_first])
+        weights /= np.maximum(1 - between**2, 1e-6)
+        missed = 1 - weights[0] * to_first - weights[1] * to_second
+        blends[group] = reach > 0 and np.any((weights > 0).all(0) & (missed < reach**2))
+    return blends
 
 
 def familiar_radii(points: np.ndarray, least: float) -> np.ndarray:
