@@ -9,6 +9,7 @@ from sslspec.ops.feature_clusters import cluster_features, degeneracy
 from sslspec.ops.losses import cross_entropy
 
 _COLLAPSED_SHARE = 0.95
+_HEAD_INIT = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")  # that of PyTorch, which the authors use
 
 
 class DeepCluster(Method):
@@ -24,7 +25,7 @@ class DeepCluster(Method):
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:
-        logits = nn.Dense(self.k, name="head")(self.encoder(batch["x"], train=True).pooled)
+        logits = nn.Dense(self.k, kernel_init=_HEAD_INIT, name="head")(self.encoder(batch["x"], train=True).pooled)
         # Weights are drawn before the first plan, so that batch has no clusters.
         labels = logits.argmax(-1) if self.is_initializing() else batch["cluster"]
         return cross_entropy(logits, labels).mean(), {"pseudo_label_accuracy": (logits.argmax(-1) == labels).mean()}

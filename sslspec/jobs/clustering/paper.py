@@ -142,18 +142,17 @@ def fit(config: ConfigDict, grid: TileGrid, workspace: Workspace) -> Fitted:
 
 
 def power_range(tiles_db: Examples) -> tuple[float, float]:
-    """The one range of dB that maps to 0..1. It ends at the peak, and begins where all but 1% of a tile lies above."""
+    """The one range of dB that maps to 0..1. As the authors', it holds all values, but for the very deepest."""
     lows, highs = [], []
     for start in range(0, len(tiles_db), _CHUNK):
         tiles = tiles_db.take(np.arange(start, min(start + _CHUNK, len(tiles_db))))["x"]
-        # The very lowest value would be a chance null of an FFT, or a gap of zeros, far below all the rest.
         for pixels in (tile[np.isfinite(tile)] for tile in tiles):
             if pixels.size:
-                lows.append(np.partition(pixels, pixels.size // 100)[pixels.size // 100])
+                lows.append(pixels.min())
                 highs.append(pixels.max())
     if not lows:
         raise InputError("the tiles hold no measured power, only missing values; check the recording")
-    low = float(np.quantile(lows, 0.01))
+    low = float(np.quantile(lows, 0.01))  # a dropout in one tile must not squeeze all the others
     return low, max(float(max(highs)), low + 1)
 
 
