@@ -23,7 +23,9 @@ from ml_collections import ConfigDict
 from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
+from sslspec.evaluation.classification_scores import classification_scores
 from sslspec.evaluation.few_labels import scores
+from sslspec.evaluation.splits import draw_labels, split_rows
 from sslspec.io.examples import ArrayExamples
 from sslspec.io.signal_sets import load_signals
 from sslspec.io.signals import Signals
@@ -157,8 +159,24 @@ def series(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
         yield f"mean at {share:.0%}: macro-F1", np.mean(values)
 
 
+def protocol(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
+    """The row of `classify` in docs/methods.md: the same split and draws of labels as the other methods get."""
+    signals = load_signals(arguments.reference / arguments.file)
+    split = split_rows(signals.label, signals.group, seed=config.seed)
+    pool, test = signals.subset(split.train), signals.subset(split.test)
+    model = pretrained(config, pool)
+    yield "examples a second", model.save().settings["pretraining"]["examples_per_second"]
+    for amount in arguments.labels if signals.kind == "iq" else (0.01, 0.05):
+        for draw in range(arguments.draws):
+            shown = showing(pool, draw_labels(pool.label, amount, seed=config.seed * 1000 + draw))
+            for name, score in classification_scores(
+                test.label, predicted(config, model, shown, test).argmax(1)
+            ).items():
+                yield f"{name} at {amount}", score
+
+
 def main() -> None:
-    tasks = {task.__name__: task for task in (radio, supervised, captures, series)}
+    tasks = {task.__name__: task for task in (radio, supervised, captures, series, protocol)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("task", choices=tasks)
     parser.add_argument("--reference", type=Path, default=Path("../shared/data"))
@@ -169,6 +187,7 @@ def main() -> None:
     parser.add_argument("--more", action="store_true", help="also without the student, with suggested and all labels")
     parser.add_argument("--samples-per-symbol", type=float, help="simulate the frames, instead of reading them")
     parser.add_argument("--length", type=int, default=128, help="of simulated frames")
+    parser.add_argument("--file", default="modulation.train.npz", help="for the protocol, within --reference")
     parser.add_argument("--retune", action="store_true", help="retune and attenuate each capture at random")
     arguments, figures = parser.parse_args(), defaultdict(list)
     for seed in arguments.seeds:
