@@ -4,10 +4,12 @@ from sklearn.metrics import adjusted_rand_score
 
 from sslspec.activity.scan import scan
 from sslspec.errors import InputError
+from sslspec.io.examples import ArrayExamples
 from sslspec.io.recording import Recording
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
 from sslspec.jobs.clustering import paper
+from sslspec.jobs.clustering.paper import power_range
 from sslspec.jobs.clustering.recipe import Assigned
 from sslspec.jobs.config_files import load_config
 from sslspec.jobs.run_folder import Workspace
@@ -107,3 +109,9 @@ def test_impossible_settings_are_refused_by_name(overrides):
 def test_impossible_models_are_refused_by_name(name, key, value):
     with pytest.raises(InputError, match=key):
         fit(name, waterfall(), **{key: value})
+
+
+def test_the_range_holds_every_tile_but_a_dropout():
+    tiles = np.random.default_rng(0).uniform(-110, -100, (200, 8, 8)).astype(np.float32)
+    tiles[:, 0, 0], tiles[3, 1, 1], tiles[4, 1, 1], tiles[5] = -133, -47, -300, np.nan
+    assert power_range(ArrayExamples(x=tiles)) == (-133, -47)
