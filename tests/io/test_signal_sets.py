@@ -294,3 +294,10 @@ def test_the_archives_own_files(shared_data):
     assert (motions.x.shape, np.bincount(motions.label).tolist()) == ((40, 6, 100), [10] * 4)
     path = shared_data / "series" / "ProximalPhalanxOutlineCorrect_TEST.tsv"
     np.testing.assert_array_equal(load_signals(path).x[:, 0], np.loadtxt(path, np.float32)[:, 1:])
+
+
+def test_a_sweep_is_sent_to_explore(tmp_path):
+    path = tmp_path / "sweep.csv"
+    path.write_text("2024-05-20, 10:00:00, 88000000, 88010000, 5000.00, 64, -40.10, -40.20, -40.20\n" * 3)
+    with pytest.raises(InputError, match="--config=explore"):
+        load_signals(path)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sslspec.errors import InputError
+from sslspec.io.recordings.formats import format_of
 from sslspec.io.recordings.listing import list_files
 from sslspec.io.signal_sets.har import har_parts, read_har
 from sslspec.io.signal_sets.iq_recordings import is_iq_recording, read_iq_recordings
@@ -93,6 +94,8 @@ def _read_file(path: Path) -> Signals:
             raise InputError(f"{path} is in no format of signals; {hint}")
         if suffix in _TEXT_READERS and size > MAX_TEXT_BYTES:
             raise InputError(f"{path} is past the limit of {MAX_TEXT_BYTES >> 20} MiB of text; save it as HDF5")
+        if suffix in _TEXT_READERS and (recording := format_of(path)):
+            raise InputError(f"{path} is a waterfall ({recording.name}), not signals; it is for --config=explore")
         return pkgutil.resolve_name(f"{__name__}.{reader}")(path)
 
 

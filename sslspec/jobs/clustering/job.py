@@ -24,6 +24,7 @@ from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
 from sslspec.jobs.clustering import outputs
 from sslspec.jobs.clustering.recipe import UNKNOWN, Fitted, TileModel, recipe_named
+from sslspec.jobs.clustering.resolution import note_other_resolution, resolution_of
 from sslspec.jobs.run_folder import Workspace, locked, open_output, open_run
 
 MAX_CLUSTERS = 1000
@@ -38,6 +39,7 @@ class Cataloguer:
     model: TileModel
     names: Names
     read_options: dict[str, Any]  # those that a new recording must share with the one that was learnt from
+    resolution: dict[str, float]
 
     def save(self) -> SavedModel:
         saved = self.model.save()
@@ -46,6 +48,7 @@ class Cataloguer:
             "recipe": self.recipe,
             "names": self.names.to_json(),
             "read": self.read_options,
+            "resolution": self.resolution,
         }
         return SavedModel(saved.settings | settings, saved.arrays)
 
@@ -53,7 +56,8 @@ class Cataloguer:
     def restore(cls, saved: SavedModel) -> "Cataloguer":
         settings = saved.settings
         model = recipe_named(settings["recipe"]).restore(saved)
-        return cls(settings["recipe"], model, Names.from_json(settings["names"]), settings["read"])
+        names = Names.from_json(settings["names"])
+        return cls(settings["recipe"], model, names, settings["read"], settings["resolution"])
 
     @classmethod
     def from_run(cls, run: Path) -> "Cataloguer":
@@ -67,6 +71,7 @@ class Cataloguer:
         return Cataloguer.restore, (self.save(),)
 
     def catalogue(self, recording: Recording) -> outputs.Catalogue:
+        note_other_resolution(self.resolution, recording)
         return _catalogue(self.model, TileGrid(recording), seed=0, mark_unknown=True)
 
 
@@ -83,7 +88,8 @@ def learn(
     read_options: dict[str, Any] = {"timezone": config.data.timezone}
     if samples and recording.fft_size:
         read_options |= {"fft_size": recording.fft_size, "average": samples.per_row // recording.fft_size}
-    return Cataloguer(config.recipe, fitted.model, outputs.automatic_names(catalogue), read_options), catalogue, fitted
+    names = outputs.automatic_names(catalogue)
+    return Cataloguer(config.recipe, fitted.model, names, read_options, resolution_of(recording)), catalogue, fitted
 
 
 def load_data(config: ConfigDict) -> tuple[Recording, Boxes | None]:

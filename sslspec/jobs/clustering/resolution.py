@@ -1,0 +1,29 @@
+"""A model of a waterfall counts rows and bins, so it knows emitters only at the resolution that it learnt from."""
+
+import logging
+import statistics
+
+from sslspec.io.recording import Recording
+
+_UNITS = {"bin_width_hz": "Hz a bin", "row_seconds": "s a row"}
+_TOLERATED_RATIO = 1.5
+_logger = logging.getLogger(__name__)
+
+
+def resolution_of(recording: Recording) -> dict[str, float]:
+    """The usual size of a pixel, as far as it is known. IQ samples are left out: their rows are made to fit."""
+    waterfalls = [segment for segment in recording.segments if segment.samples is None]
+    sizes = {name: [size for segment in waterfalls if (size := getattr(segment, name))] for name in _UNITS}
+    return {name: float(statistics.median(values)) for name, values in sizes.items() if values}
+
+
+def note_other_resolution(learnt: dict[str, float], recording: Recording) -> None:
+    for name, size in resolution_of(recording).items():
+        if not 1 / _TOLERATED_RATIO <= size / learnt.get(name, size) <= _TOLERATED_RATIO:
+            _logger.warning(
+                "This recording has %.4g %s, and the model learnt from %.4g, so known emitters may come out as unknown "
+                "or under other names. Record with the same settings, or train on this file.",
+                size,
+                _UNITS[name],
+                learnt[name],
+            )
