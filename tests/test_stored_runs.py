@@ -4,43 +4,56 @@ Never regenerate a folder under stored_runs/. A new format version adds a folder
 """
 
 import csv
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from sslspec.simulate.devices import random_devices, simulate_devices
+
 STORED = Path(__file__).parent / "stored_runs"
 RUNS = sorted(path.parent for path in STORED.glob("*/*/config.json"))
 
 
 def column(path, name):
-    with path.open(newline="") as file:
+    with path.open(newline="", encoding="utf-8-sig") as file:
         return [row[name] for row in csv.DictReader(file)]
 
 
-def probability_of_bpsk(run):
+def probability_of_first_class(run):
     labels, confidence = (np.array(column(run / "predictions.csv", name)) for name in ("label", "confidence"))
-    assert set(labels) == {"BPSK", "CPFSK"}
-    return np.where(labels == "BPSK", confidence.astype(float), 1 - confidence.astype(float))
+    assert len(set(labels)) == 2
+    return min(labels), np.where(labels == min(labels), confidence.astype(float), 1 - confidence.astype(float))
+
+
+def input_of(stored, folder):
+    """The IQ recording is too large to keep, and is simulated again."""
+    if stored.name != "explore_iq":
+        return stored.parent / json.loads((stored / "config.json").read_text())["config"]["data"]["path"]
+    samples, _ = simulate_devices(random_devices(12, seed=0), transmissions=5, seed=0)
+    (samples / 32).astype(np.complex64).tofile(path := folder / "devices_433.92M_250k.cf32")
+    return path
 
 
 def test_each_job_has_a_stored_run():
-    assert {run.name for run in RUNS} >= {"explore", "deepcluster_rn", "classify", "sgssc"}
+    recipes = {"explore", "explore_iq", "deepcluster_rn", "classify", "classify_series", "classify_captures", "sgssc"}
+    assert {run.name for run in RUNS} >= recipes
 
 
 @pytest.mark.parametrize("stored", RUNS, ids=lambda run: f"{run.parent.name}-{run.name}")
 def test_a_stored_run_redraws_and_predicts_the_same(stored, launch, tmp_path):
     run, new = Path(shutil.copytree(stored, tmp_path / "run")), tmp_path / "new"
-    clustering = (run / "names.csv").exists()
-    source = stored.parent / ("waterfall.npy" if clustering else "frames.npz")
     launch("report", f"--workdir={run}")
     assert (run / "report.html").stat().st_size > 10_000
-    launch("predict", f"--model={run}", f"--input={source}", f"--workdir={new}")
-    if clustering:
+    launch("predict", f"--model={run}", f"--input={input_of(stored, tmp_path)}", f"--workdir={new}")
+    if (run / "names.csv").exists():
         for name in ("cluster", "name", "occupied"):
             assert column(new / "assignments.csv", name) == column(stored / "assignments.csv", name)
-        assert "Renamed" in column(new / "assignments.csv", "name")
+        assert {"Renamed", "Device A"} & set(column(new / "assignments.csv", "name"))
     else:
+        (found_class, found), (stored_class, expected) = map(probability_of_first_class, (new, stored))
+        assert found_class == stored_class
         # The tolerance is for processors that multiply in bfloat16.
-        np.testing.assert_allclose(probability_of_bpsk(new), probability_of_bpsk(stored), atol=0.03)
+        np.testing.assert_allclose(found, expected, atol=0.03)
