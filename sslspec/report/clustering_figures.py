@@ -7,8 +7,8 @@ import numpy as np
 
 from sslspec.evaluation.clusterability import explained_variance, vat
 from sslspec.report import figures
-from sslspec.report.catalogue import Catalogue
 from sslspec.report.page import Section, section
+from sslspec.results.catalogue import Catalogue
 
 _PICTURED_TILES = 256
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from sslspec.io.atomic import plain
 from sslspec.io.clock import utc_offsets
-from sslspec.io.names import UNKNOWN_NAME, Names
 from sslspec.io.tiles import TileGrid
-from sslspec.report.catalogue import Catalogue
 from sslspec.report.clustering_figures import sections
 from sslspec.report.embedding_map import embedding_map
 from sslspec.report.packing import pack, pack_image
 from sslspec.report.page import render_page
-from sslspec.report.panes import even_runs
+from sslspec.results.catalogue import Catalogue
+from sslspec.results.names import UNKNOWN_NAME, Names
+from sslspec.results.panes import even_runs
 
 # These leave 5 MB for the tiles of weeks of spectrum in a page of 20 MB.
 _WATERFALL_BYTES = 11_000_000

@@ -10,13 +10,13 @@ from sslspec import InputError, load_recording
 from sslspec.activity.scan import scan
 from sslspec.io.atomic import write_json
 from sslspec.io.box_files import load_boxes
-from sslspec.io.names import Names, write_names
 from sslspec.io.tiles import TileGrid
 from sslspec.jobs.clustering import outputs
 from sslspec.jobs.clustering.collector import Collector
 from sslspec.jobs.clustering.export import export
-from sslspec.jobs.clustering.named_boxes import named_boxes
 from sslspec.jobs.clustering.recipe import Assigned
+from sslspec.results.merged_tiles import named_boxes
+from sslspec.results.names import Names, write_names
 
 NAME = "door_433M_128k.cf32"
 

@@ -7,9 +7,9 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
 
 from sslspec.report.embedding_map import embedding_map
-from sslspec.report.overview import Waterfall
 from sslspec.report.packing import pack_image
-from sslspec.report.panes import arrange
+from sslspec.results.overview import Waterfall
+from sslspec.results.panes import arrange
 from tests.report.toy_run import noise, segment
 
 

@@ -8,9 +8,9 @@ from sslspec.activity.scan import ScannedBand
 from sslspec.evaluation.cluster_statistics import TileMoments
 from sslspec.io.tiles import TileGrid
 from sslspec.jobs.clustering.recipe import Assigned
-from sslspec.report.catalogue import Catalogue, Sample
-from sslspec.report.overview import Airtime, Waterfall
-from sslspec.report.panes import arrange
+from sslspec.results.catalogue import Catalogue, Sample
+from sslspec.results.overview import Airtime, Waterfall
+from sslspec.results.panes import arrange
 
 _SAMPLED_TILES = 2048
 _EXAMPLES_PER_CLUSTER = 6

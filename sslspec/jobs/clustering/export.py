@@ -15,16 +15,16 @@ from sslspec.io.atomic import write_json
 from sslspec.io.bucket import in_bucket
 from sslspec.io.clock import time_texts
 from sslspec.io.fingerprint import fingerprint
-from sslspec.io.names import NAMES_FILE, read_names
 from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording, reader_arguments
 from sslspec.io.recordings.sigmf import META, Annotation
 from sslspec.io.sigmf_writer import sigmf_metadata
 from sslspec.io.tables import write_table
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering.named_boxes import named_boxes
-from sslspec.jobs.clustering.store import load_store
 from sslspec.jobs.run_folder import read_record, where_it_started
+from sslspec.results.merged_tiles import named_boxes
+from sslspec.results.names import NAMES_FILE, read_names
+from sslspec.results.store import load_store
 
 _EXPORTS_FILE = ".exports.json"  # the digest of each file as it was exported
 Columns = Mapping[str, np.ndarray]

@@ -15,7 +15,6 @@ from sslspec.errors import InputError
 from sslspec.io.box_files import load_boxes
 from sslspec.io.boxes import Boxes
 from sslspec.io.fingerprint import fingerprint
-from sslspec.io.names import Names, read_names
 from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording, reader_arguments
 from sslspec.io.saved_model import SavedModel
@@ -27,7 +26,8 @@ from sslspec.jobs.clustering.resolution import note_other_resolution, resolution
 from sslspec.jobs.clustering.scores import evaluate
 from sslspec.jobs.running import Outcome, Run
 from sslspec.jobs.workspace import Workspace
-from sslspec.report.catalogue import Catalogue
+from sslspec.results.catalogue import Catalogue
+from sslspec.results.names import Names, read_names
 
 _logger = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.atomic import write_text
-from sslspec.io.names import NAMES_FILE, Names, read_names, write_names
-from sslspec.jobs.clustering.assignments import Assignments
-from sslspec.jobs.clustering.store import Store, load_store, save_store
 from sslspec.report import clustering_page
-from sslspec.report.catalogue import Catalogue
+from sslspec.results.assignments import Assignments
+from sslspec.results.catalogue import Catalogue
+from sslspec.results.names import NAMES_FILE, Names, read_names, write_names
+from sslspec.results.store import Store, load_store, save_store
 
 _LISTED_NAMES = 8
 _logger = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ import numpy as np
 from sslspec.evaluation import clusterability, detection
 from sslspec.evaluation.cluster_statistics import cluster_statistics
 from sslspec.io.boxes import Boxes
-from sslspec.io.names import Names
-from sslspec.report.catalogue import Catalogue
+from sslspec.results.catalogue import Catalogue
+from sslspec.results.names import Names
 
 _logger = logging.getLogger(__name__)
 

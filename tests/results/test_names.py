@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sslspec.errors import InputError
-from sslspec.io.names import Names, read_names, write_names
+from sslspec.results.names import Names, read_names, write_names
 
 TYPED = st.text(st.characters(exclude_categories=["C", "Zl", "Zp"]))
 DEFAULTS = Names(("idle", "868.1 MHz, 2 kHz", "c"), (False, True, True), (False, True, True))

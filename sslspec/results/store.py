@@ -11,8 +11,8 @@ import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.atomic import open_atomic
-from sslspec.io.names import Names
-from sslspec.jobs.clustering.assignments import Assignments
+from sslspec.results.assignments import Assignments
+from sslspec.results.names import Names
 
 STORE_FILE = "catalogue.npz"
 _FORMAT = 1

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from sslspec.io.clock import time_texts
-from sslspec.io.names import Names
 from sslspec.io.tables import write_table
-from sslspec.report.catalogue import Catalogue
+from sslspec.results.catalogue import Catalogue
+from sslspec.results.names import Names
 
 ASSIGNMENTS_FILE = "assignments.csv"
 _PLACE = ("row_start", "row_stop", "bin_start", "bin_stop", "time_start", "time_stop", "freq_low_hz", "freq_high_hz")

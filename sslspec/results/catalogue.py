@@ -8,8 +8,8 @@ import numpy as np
 from sslspec.activity.describe import ClusterDescription
 from sslspec.activity.measures import TileMeasures
 from sslspec.io.tiles import TileGrid
-from sslspec.report.overview import Waterfall
-from sslspec.report.panes import Pane
+from sslspec.results.overview import Waterfall
+from sslspec.results.panes import Pane
 
 
 class Sample(NamedTuple):

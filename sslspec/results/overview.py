@@ -8,7 +8,7 @@ from sslspec.activity.scan import ScannedBand
 from sslspec.activity.units import LOG_PER_DB
 from sslspec.io.recording import Segment
 from sslspec.io.tiles import TILE
-from sslspec.report.panes import Pane
+from sslspec.results.panes import Pane
 
 _MAX_PIXELS = 2**24
 

@@ -1,0 +1,1 @@
+"""The result types, names and tables that the jobs share."""
