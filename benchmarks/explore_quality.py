@@ -23,12 +23,12 @@ import numpy as np
 
 from sslspec.activity.scan import ScannedBand, scan
 from sslspec.evaluation.detection import naming_scores, tile_truth
+from sslspec.explore import recipe as explore
 from sslspec.io.box_files import load_boxes
 from sslspec.io.boxes import Boxes
 from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording
 from sslspec.io.tiles import TILE, TileGrid
-from sslspec.jobs.clustering import explore
 from sslspec.jobs.clustering.recipe import TileModel
 from sslspec.jobs.config_files import load_config
 from sslspec.jobs.workspace import Workspace

@@ -11,11 +11,11 @@ from ml_collections import ConfigDict
 from sslspec.activity.scan import ScannedBand
 from sslspec.activity.signatures import SignatureReader
 from sslspec.errors import InputError
+from sslspec.explore.groups import centres, familiar_radii, find_groups
 from sslspec.io.atomic import plain
 from sslspec.io.examples import ArrayExamples
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering.explore_groups import centres, familiar_radii, find_groups
 from sslspec.jobs.clustering.recipe import MAX_CLUSTERS, Assigned, Fitted
 from sslspec.jobs.clustering.resolution import resolution_of
 from sslspec.jobs.workspace import Workspace
@@ -112,7 +112,7 @@ def restore(saved: SavedModel) -> ExploreModel:
 
 
 def prepare(config: ConfigDict, grid: TileGrid) -> ArrayExamples:
-    from sslspec.jobs.clustering.explore_examples import transmission_examples
+    from sslspec.explore.examples import transmission_examples
 
     _check(config)
     limits = {"max_tiles": config.data.max_tiles, "max_transmissions": config.data.max_transmissions}

@@ -7,12 +7,12 @@ from sklearn.metrics import adjusted_rand_score
 from sslspec.activity.scan import scan
 from sslspec.errors import InputError
 from sslspec.evaluation.detection import naming_scores, tile_truth
+from sslspec.explore import recipe as explore
+from sslspec.explore.groups import find_groups
 from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering import explore
-from sslspec.jobs.clustering.explore_groups import find_groups
 from sslspec.jobs.clustering.recipe import Assigned
 from sslspec.jobs.config_files import load_config
 from sslspec.jobs.workspace import Workspace

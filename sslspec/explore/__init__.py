@@ -1,0 +1,1 @@
+"""Catalogue a recording with the default recipe."""
