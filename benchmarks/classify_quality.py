@@ -23,16 +23,16 @@ from ml_collections import ConfigDict
 from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
+from sslspec.classify import recipe as classify
+from sslspec.classify.linear import scores
+from sslspec.classify.suggest import choose
 from sslspec.evaluation.classification_scores import classification_scores
-from sslspec.evaluation.few_labels import scores
 from sslspec.evaluation.splits import draw_labels, split_rows
 from sslspec.io.examples import ArrayExamples
 from sslspec.io.signal_sets import load_signals
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification import classify
 from sslspec.jobs.classification.recipe import SignalModel
 from sslspec.jobs.classification.rows import map_signals
-from sslspec.jobs.classification.suggest import choose
 from sslspec.jobs.config_files import load_config
 from sslspec.jobs.pretraining import pretrain
 from sslspec.jobs.workspace import Workspace

@@ -184,13 +184,13 @@ def _export(arguments: Arguments) -> list[str]:
 
 
 def _suggest(arguments: Arguments) -> list[str]:
-    from sslspec.jobs.classification.suggest import suggest
+    from sslspec.classify.suggest import suggest
 
     return _in_workdir(arguments, lambda workdir: suggest(_run_of("classification", workdir), arguments.count))
 
 
 def _refit(arguments: Arguments) -> list[str]:
-    from sslspec.jobs.classification.suggest import refit
+    from sslspec.classify.suggest import refit
 
     return _in_workdir(arguments, lambda workdir: refit(_run_of("classification", workdir)))
 

@@ -4,9 +4,9 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_moons
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from sslspec.evaluation.coverage import most_representative
-from sslspec.evaluation.feature_space import Neighbourhood, Projection
-from sslspec.evaluation.few_labels import cross_validate, fit_logistic, fit_ridge, scores, to_probabilities
+from sslspec.classify.coverage import most_representative
+from sslspec.classify.feature_space import Neighbourhood, Projection
+from sslspec.classify.linear import cross_validate, fit_logistic, fit_ridge, scores, to_probabilities
 from sslspec.ops.vectors import softmax
 
 

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from ml_collections import ConfigDict
 
+from sslspec.classify.coverage import most_representative
+from sslspec.classify.radio import structure
 from sslspec.errors import InputError
-from sslspec.evaluation.coverage import most_representative
 from sslspec.io.atomic import open_atomic, write_text
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
 from sslspec.io.tables import read_table, write_table
 from sslspec.jobs.classification import job
 from sslspec.jobs.classification.classifier import Classifier
-from sslspec.jobs.classification.classify_radio import structure
 from sslspec.jobs.classification.recipe import SignalModel, recipe_named
 from sslspec.jobs.classification.rows import map_signals
 from sslspec.jobs.run_folder import locked, read_record, where_it_started

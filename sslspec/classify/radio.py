@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from ml_collections import ConfigDict
 
+from sslspec.classify.feature_space import Blocks
+from sslspec.classify.linear import Learner, fit_logistic, scores
 from sslspec.errors import InputError
-from sslspec.evaluation.feature_space import Blocks
-from sslspec.evaluation.few_labels import Learner, fit_logistic, scores
 from sslspec.io.examples import Examples
 from sslspec.io.signal_arrays import UNKNOWN
 from sslspec.io.signals import Signals

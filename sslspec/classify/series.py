@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from sslspec.evaluation.feature_space import Blocks
-from sslspec.evaluation.few_labels import Learner, fit_ridge
+from sslspec.classify.feature_space import Blocks
+from sslspec.classify.linear import Learner, fit_ridge
 from sslspec.io.examples import Examples, ExampleView
 from sslspec.io.signals import Signals
 from sslspec.models.encoder import Encoder

@@ -7,11 +7,12 @@ import jax
 import numpy as np
 import pytest
 
+from sslspec.classify import recipe as classify
+from sslspec.classify.radio import structure
+from sslspec.classify.suggest import choose, refit, suggest
 from sslspec.errors import InputError
 from sslspec.io.signals import Signals, Source
-from sslspec.jobs.classification import classify, job
-from sslspec.jobs.classification.classify_radio import structure
-from sslspec.jobs.classification.suggest import choose, refit, suggest
+from sslspec.jobs.classification import job
 from sslspec.jobs.config_files import load_config
 from sslspec.jobs.workspace import Workspace
 from sslspec.simulate.frames import simulate_signals

@@ -11,13 +11,14 @@ from types import ModuleType
 import numpy as np
 from ml_collections import ConfigDict
 
-from sslspec.evaluation.feature_space import Neighbourhood, Projection
-from sslspec.evaluation.few_labels import cross_validate, scores, to_probabilities
+from sslspec.classify import radio as classify_radio
+from sslspec.classify import series as classify_series
+from sslspec.classify.feature_space import Neighbourhood, Projection
+from sslspec.classify.linear import cross_validate, scores, to_probabilities
 from sslspec.evaluation.splits import FOLDS, partition
 from sslspec.io.examples import Examples
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification import classify_radio, classify_series
 from sslspec.jobs.classification.recipe import Fitted, HeldOut
 from sslspec.jobs.classification.rows import chunks, map_signals, sample_rows
 from sslspec.jobs.workspace import Workspace
