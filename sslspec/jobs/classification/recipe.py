@@ -21,7 +21,7 @@ import numpy as np
 from sslspec.errors import InputError
 from sslspec.io.saved_model import SavedModel
 
-_RECIPES = {"paper": "sslspec.jobs.classification.paper", "classify": "sslspec.classify.recipe"}
+_RECIPES = {"paper": "sslspec.papers.sgssc.recipe", "classify": "sslspec.classify.recipe"}
 
 
 class SignalModel(Protocol):

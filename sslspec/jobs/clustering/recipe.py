@@ -19,7 +19,7 @@ from sslspec.methods import method_class
 
 UNKNOWN = -1
 MAX_CLUSTERS = 1000
-_RECIPES = {"paper": "sslspec.jobs.clustering.paper", "explore": "sslspec.explore.recipe"}
+_RECIPES = {"paper": "sslspec.papers.deepcluster.recipe", "explore": "sslspec.explore.recipe"}
 
 
 class Assigned(NamedTuple):

@@ -10,9 +10,11 @@ from sslspec.errors import InputError
 from sslspec.evaluation.splits import split_rows
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification import job, paper, paper_fitting
+from sslspec.jobs.classification import job
 from sslspec.jobs.config_files import load_config
 from sslspec.jobs.workspace import Workspace
+from sslspec.papers.sgssc import fitting as paper_fitting
+from sslspec.papers.sgssc import recipe as paper
 
 # The same sizes as in the estimators' tests, so that compiled programs are shared.
 TINY = {"model.depth": 1, "model.width": 16, "model.heads": 2, "model.mlp_width": 32, "probe.steps": 40}

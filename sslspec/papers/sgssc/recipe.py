@@ -17,14 +17,14 @@ from sslspec.io.examples import ArrayExamples, Examples, ExampleView
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signal_arrays import LazyRows
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification import paper_fitting as fitting
-from sslspec.jobs.classification.paper_model import PaperModel, Standardiser, scaled
 from sslspec.jobs.classification.recipe import Fitted
 from sslspec.jobs.classification.rows import sample_rows
 from sslspec.jobs.workspace import Workspace
 from sslspec.methods import build_method
 from sslspec.methods.sgssc import Sgssc
 from sslspec.models import build_encoder
+from sslspec.papers.sgssc import fitting
+from sslspec.papers.sgssc.model import PaperModel, Standardiser, scaled
 from sslspec.training.embedding import init_encoder
 
 NO_PRETRAINING = "none"
@@ -129,7 +129,7 @@ def _fit_classifier(
     config: ConfigDict, model: PaperModel, signals: Signals, split: Split | None, folder: Path | None
 ) -> Fitted:
     if split is not None:
-        from sslspec.jobs.classification.paper_protocol import evaluate
+        from sslspec.papers.sgssc.protocol import evaluate
 
         fitted = evaluate(config, model, signals, split, folder)
     elif config.probe.kinds[0] == "finetune":

@@ -8,11 +8,11 @@ from sslspec.io.examples import ArrayExamples
 from sslspec.io.recording import Recording
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering import paper
-from sslspec.jobs.clustering.paper import power_range
 from sslspec.jobs.clustering.recipe import Assigned
 from sslspec.jobs.config_files import load_config
 from sslspec.jobs.workspace import Workspace
+from sslspec.papers.deepcluster import recipe as paper
+from sslspec.papers.deepcluster.recipe import power_range
 
 TINY = {
     "pca": {},

@@ -1,0 +1,1 @@
+"""The published recipes, a folder for each paper."""

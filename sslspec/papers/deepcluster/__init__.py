@@ -1,0 +1,1 @@
+"""DeepCluster on spectrograms, and its baselines."""

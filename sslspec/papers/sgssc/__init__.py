@@ -1,0 +1,1 @@
+"""SGSSC and its comparison methods."""
