@@ -31,11 +31,11 @@ from sslspec.evaluation.splits import draw_labels, split_rows
 from sslspec.io.examples import ArrayExamples
 from sslspec.io.signal_sets import load_signals
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification.recipe import SignalModel
-from sslspec.jobs.classification.rows import map_signals
-from sslspec.jobs.config_files import load_config
-from sslspec.jobs.pretraining import pretrain
-from sslspec.jobs.workspace import Workspace
+from sslspec.runs.classification.recipe import SignalModel
+from sslspec.runs.classification.rows import map_signals
+from sslspec.runs.config_files import load_config
+from sslspec.runs.pretraining import pretrain
+from sslspec.runs.training_context import TrainingContext
 from sslspec.simulate.channels import complex_noise
 from sslspec.simulate.frames import simulate_signals
 from sslspec.training.embedding import Embedder
@@ -52,7 +52,7 @@ def showing(signals: Signals, rows: np.ndarray) -> Signals:
 
 
 def pretrained(config: ConfigDict, signals: Signals) -> SignalModel:
-    return classify.fit(config, showing(signals, np.arange(0)), Workspace.for_config(config)).model
+    return classify.fit(config, showing(signals, np.arange(0)), TrainingContext.for_config(config)).model
 
 
 def predicted(config: ConfigDict, model: SignalModel, pool: Signals, test: Signals) -> np.ndarray:
@@ -104,7 +104,7 @@ def supervised(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
     settings = ConfigDict({"seed": config.seed, "model": config.iq.model, "method": method, "train": train})
     for count in arguments.labels:
         rows = each_class(pool.label, count // classes, config.seed)
-        encoder, trained = pretrain(settings, ArrayExamples(x=pool.x[rows], label=pool.label[rows]), Workspace())
+        encoder, trained = pretrain(settings, ArrayExamples(x=pool.x[rows], label=pool.label[rows]), TrainingContext())
         head = trained.variables["params"]["classifier"]
         features = map_signals(Embedder(encoder, trained.encoder_variables), test)
         logits = scores(features, np.vstack([head["kernel"], head["bias"]]))

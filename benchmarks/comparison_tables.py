@@ -17,8 +17,8 @@ from typing import Any
 from sslspec.configs.baseline import PRETRAINED, WITHOUT_PRETRAINING
 from sslspec.errors import SslspecError
 from sslspec.io.atomic import write_text
-from sslspec.jobs.classification import job
-from sslspec.jobs.config_files import load_config
+from sslspec.runs.classification import job
+from sslspec.runs.config_files import load_config
 from sslspec.simulate.channels import CHANNELS
 
 METHODS = (*WITHOUT_PRETRAINING, *PRETRAINED, "sgssc")

@@ -29,9 +29,9 @@ from sslspec.io.boxes import Boxes
 from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording
 from sslspec.io.tiles import TILE, TileGrid
-from sslspec.jobs.clustering.recipe import TileModel
-from sslspec.jobs.config_files import load_config
-from sslspec.jobs.workspace import Workspace
+from sslspec.runs.clustering.recipe import TileModel
+from sslspec.runs.config_files import load_config
+from sslspec.runs.training_context import TrainingContext
 from sslspec.simulate.devices import Device, random_devices, simulate_devices
 from sslspec.simulate.waterfall import EMITTERS, Emitter, simulate_waterfall
 
@@ -73,7 +73,7 @@ def device_scene(scratch: Path, devices: Sequence[Device], seed: int, snr_db: tu
 
 
 def fitted(recording: Recording, settings: dict[str, Any]) -> TileModel:
-    return explore.fit(load_config("explore", settings), TileGrid(recording), Workspace()).model
+    return explore.fit(load_config("explore", settings), TileGrid(recording), TrainingContext()).model
 
 
 def assigned(model: TileModel, bands: list[ScannedBand], field: str) -> np.ndarray:

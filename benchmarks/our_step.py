@@ -7,9 +7,9 @@ from benchmarks.case import Work
 
 def method_of(config_name: str) -> tuple:
     """The config's method and its `TrainSettings`."""
-    from sslspec.jobs.config_files import load_config
     from sslspec.methods import build_method
     from sslspec.models import build_encoder
+    from sslspec.runs.config_files import load_config
     from sslspec.training.settings import TrainSettings
 
     config = load_config(config_name)

@@ -22,8 +22,8 @@ from sslspec.io.bucket import in_bucket, local_run, with_urls
 from sslspec.io.bucket_folder import working_copy
 from sslspec.io.cache_folder import cache_bytes, cache_folder
 from sslspec.jobs import job_named
-from sslspec.jobs.config_files import load_config, nearest_hint, packaged_configs, read_options, split_variant
-from sslspec.jobs.run_folder import flatten, locked, read_record
+from sslspec.runs.config_files import load_config, nearest_hint, packaged_configs, read_options, split_variant
+from sslspec.runs.folder import flatten, locked, read_record
 from sslspec.training.allocator import keep_freed_memory
 
 HELP = """\
@@ -177,7 +177,7 @@ def _report(arguments: Arguments) -> list[str]:
 
 
 def _export(arguments: Arguments) -> list[str]:
-    from sslspec.jobs.clustering.export import export
+    from sslspec.runs.clustering.export import export
 
     output = _local_output(arguments)
     return _in_workdir(arguments, lambda workdir: export(_run_of("clustering", workdir), output))
@@ -198,7 +198,7 @@ def _refit(arguments: Arguments) -> list[str]:
 def _info(arguments: Arguments) -> list[str]:
     lines = []
     if arguments.input:
-        from sslspec.jobs.info import describe_input
+        from sslspec.runs.info import describe_input
 
         thumbnail = _local_output(arguments) if arguments.output else None
         lines = describe_input(arguments.input, read_options(arguments.overrides), thumbnail)
@@ -213,7 +213,7 @@ def _configs(arguments: Arguments) -> list[str]:
 
 
 def _sweep(arguments: Arguments) -> list[str]:
-    from sslspec.jobs.sweep import parse_grid, sweep
+    from sslspec.runs.sweep import parse_grid, sweep
 
     run = functools.partial(sweep, arguments.config, arguments.overrides, parse_grid(arguments.grid))
     return _in_workdir(arguments, run, "sweep")

@@ -5,8 +5,8 @@ import pytest
 
 from sslspec import cli
 from sslspec.errors import InputError
-from sslspec.jobs.config_files import load_config, packaged_configs, read_options
-from sslspec.jobs.sweep import parse_grid
+from sslspec.runs.config_files import load_config, packaged_configs, read_options
+from sslspec.runs.sweep import parse_grid
 
 CONFIGS = "autoencoder_rn baseline classify deepcluster_rn deepcluster_vgg deepcluster_vit explore pca sgssc"
 

@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 import sslspec
 from sslspec import cli
-from sslspec.jobs.config_files import load_config
+from sslspec.runs.config_files import load_config
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

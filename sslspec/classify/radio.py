@@ -13,11 +13,11 @@ from sslspec.errors import InputError
 from sslspec.io.examples import Examples
 from sslspec.io.signal_arrays import UNKNOWN
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification.rows import map_signals, sample_rows
 from sslspec.models.encoder import Encoder
 from sslspec.models.pulse_timing import PulseTiming
 from sslspec.ops.radio_statistics import LONG_FRAME, WINDOW, window_length
 from sslspec.ops.vectors import softmax
+from sslspec.runs.classification.rows import map_signals, sample_rows
 from sslspec.simulate.assorted import FAMILIES, assorted_frames
 from sslspec.training.embedding import Embedder
 

@@ -19,10 +19,10 @@ from sslspec.evaluation.splits import FOLDS, partition
 from sslspec.io.examples import Examples
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification.recipe import Fitted, HeldOut
-from sslspec.jobs.classification.rows import chunks, map_signals, sample_rows
-from sslspec.jobs.workspace import Workspace
 from sslspec.models import build_encoder
+from sslspec.runs.classification.recipe import Fitted, HeldOut
+from sslspec.runs.classification.rows import chunks, map_signals, sample_rows
+from sslspec.runs.training_context import TrainingContext
 from sslspec.training.settings import TrainSettings
 
 _PARTS: dict[str, ModuleType] = {"iq": classify_radio, "series": classify_series}
@@ -72,8 +72,8 @@ def prepare(config: ConfigDict, signals: Signals) -> tuple[Signals, Examples]:
     return signals, signal_examples(signals)
 
 
-def fit(config: ConfigDict, signals: Signals, workspace: Workspace) -> Fitted:
-    from sslspec.jobs.pretraining import pretrain
+def fit(config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitted:
+    from sslspec.runs.pretraining import pretrain
 
     part, own = _PARTS[signals.kind], config[signals.kind]
     sample, examples = prepare(config, signals)
@@ -89,7 +89,7 @@ def fit(config: ConfigDict, signals: Signals, workspace: Workspace) -> Fitted:
     _, trained = pretrain(
         ConfigDict({"seed": config.seed, "model": own.model, "method": own.method, "train": train}),
         part.practice(own, sample, examples, constants, steps * wanted.batch_size, config.seed),
-        workspace,
+        context,
     )
 
     settings = {

@@ -17,12 +17,12 @@ from sslspec.io.atomic import open_atomic, write_text
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
 from sslspec.io.tables import read_table, write_table
-from sslspec.jobs.classification import job
-from sslspec.jobs.classification.classifier import Classifier
-from sslspec.jobs.classification.recipe import SignalModel, recipe_named
-from sslspec.jobs.classification.rows import map_signals
-from sslspec.jobs.run_folder import locked, read_record, where_it_started
-from sslspec.jobs.running import Run
+from sslspec.runs.classification import job
+from sslspec.runs.classification.classifier import Classifier
+from sslspec.runs.classification.recipe import SignalModel, recipe_named
+from sslspec.runs.classification.rows import map_signals
+from sslspec.runs.folder import locked, read_record, where_it_started
+from sslspec.runs.lifecycle import Run
 
 MOST_SUGGESTIONS = 1000
 _TABLE = "suggestions.csv"

@@ -9,8 +9,8 @@ from ml_collections import ConfigDict
 from sslspec.configs import baseline
 from sslspec.errors import InputError
 from sslspec.io.atomic import plain
-from sslspec.jobs.config_files import load_config, packaged_configs
-from sslspec.jobs.run_folder import flatten, read_record
+from sslspec.runs.config_files import load_config, packaged_configs
+from sslspec.runs.folder import flatten, read_record
 
 _OF_THE_INPUT = ("notice", "data.path", "data.labels", "data.simulated")
 

@@ -18,9 +18,9 @@ from sslspec.estimators.signal_estimator import SignalEstimator, SignalsLike
 from sslspec.io.bucket import local_run
 from sslspec.io.signal_arrays import UNKNOWN, as_text, encode_labels
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification.classifier import Classifier
-from sslspec.jobs.classification.predictions import checked
-from sslspec.jobs.classification.rows import map_signals
+from sslspec.runs.classification.classifier import Classifier
+from sslspec.runs.classification.predictions import checked
+from sslspec.runs.classification.rows import map_signals
 
 
 class SignalClassifier(ClassifierMixin, SignalEstimator):

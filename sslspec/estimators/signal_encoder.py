@@ -15,8 +15,8 @@ from sslspec.estimators.settings import parameters_of_run
 from sslspec.estimators.signal_estimator import SignalEstimator, SignalsLike
 from sslspec.io.bucket import local_run
 from sslspec.io.signal_arrays import UNKNOWN
-from sslspec.jobs.classification.classifier import Classifier
-from sslspec.jobs.classification.rows import map_signals
+from sslspec.runs.classification.classifier import Classifier
+from sslspec.runs.classification.rows import map_signals
 
 _CONFIGS = {"classify": "classify", "sgssc": "sgssc"} | {n: f"baseline:{n}" for n in ("random", *baseline.PRETRAINED)}
 

@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sslspec.errors import InputError
 from sslspec.estimators.settings import estimator_config
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification import job
-from sslspec.jobs.classification.classifier import Classifier, Layout
-from sslspec.jobs.workspace import Workspace
+from sslspec.runs.classification import job
+from sslspec.runs.classification.classifier import Classifier, Layout
+from sslspec.runs.training_context import TrainingContext
 
 type SignalsLike = Signals | ArrayLike
 
@@ -36,7 +36,7 @@ class SignalEstimator(BaseEstimator):
         config = estimator_config(self, reference, "classification")
         if "protocol" in config and "protocol.repeats" not in (self.overrides or {}):
             config.protocol.repeats = 0  # `fit` learns from every label; setting some aside is the caller's business
-        fitted = job.learn(config, signals, Workspace.for_config(config))
+        fitted = job.learn(config, signals, TrainingContext.for_config(config))
         self._adopt(Classifier(config.recipe, fitted.model, Layout.of(signals)))
         self.history_ = fitted.history
 

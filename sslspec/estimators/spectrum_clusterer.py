@@ -15,8 +15,8 @@ from sslspec.io.bucket import local_run
 from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording, reader_arguments
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering import job
-from sslspec.jobs.workspace import Workspace
+from sslspec.runs.clustering import job
+from sslspec.runs.training_context import TrainingContext
 
 type RecordingLike = Recording | str | os.PathLike[str] | np.ndarray
 
@@ -69,7 +69,7 @@ class SpectrumClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap
     def fit(self, X: RecordingLike, y: None = None) -> Self:
         config = estimator_config(self, self.config, "clustering", self.n_clusters)
         recording = _as_recording(X, config.data.to_dict())
-        cataloguer, catalogue, _ = job.learn(config, recording, Workspace.for_config(config))
+        cataloguer, catalogue, _ = job.learn(config, recording, TrainingContext.for_config(config))
         self._adopt(cataloguer)
         self.labels_, self.descriptions_, self.tiles_ = catalogue.cluster, catalogue.descriptions, _places(recording)
         return self

@@ -16,11 +16,11 @@ from sslspec.io.atomic import plain
 from sslspec.io.examples import ArrayExamples
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering.recipe import MAX_CLUSTERS, Assigned, Fitted
-from sslspec.jobs.clustering.resolution import resolution_of
-from sslspec.jobs.workspace import Workspace
 from sslspec.models import build_encoder
 from sslspec.ops.vectors import distances
+from sslspec.runs.clustering.recipe import MAX_CLUSTERS, Assigned, Fitted
+from sslspec.runs.clustering.resolution import resolution_of
+from sslspec.runs.training_context import TrainingContext
 from sslspec.training.embedding import Embedder
 
 IDLE = 0
@@ -119,7 +119,7 @@ def prepare(config: ConfigDict, grid: TileGrid) -> ArrayExamples:
     return transmission_examples(grid, _reader(config, grid), seed=config.seed, **limits)
 
 
-def fit(config: ConfigDict, grid: TileGrid, workspace: Workspace) -> Fitted:
+def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
     examples, reader, settings = prepare(config, grid), _reader(config, grid), config.cluster
     metrics = {"transmissions": len(examples), "signature": "keying" if reader.use_iq else "outline"}
     if not len(examples):
@@ -128,9 +128,9 @@ def fit(config: ConfigDict, grid: TileGrid, workspace: Workspace) -> Fitted:
             ExploreModel(reader, {}, {}, np.zeros((0, 0), np.float32), np.zeros(0, int), np.zeros(0)), [], metrics
         )
 
-    from sslspec.jobs.pretraining import pretrain
+    from sslspec.runs.pretraining import pretrain
 
-    encoder, trained = pretrain(config, examples, workspace)
+    encoder, trained = pretrain(config, examples, context)
     # Rounded as they will be saved, so that a restored model gives the same answers.
     points = Embedder(encoder, trained.encoder_variables)(examples).astype(np.float16).astype(np.float32)
     most = (settings.k or settings.max_k) - 1

@@ -12,9 +12,9 @@ from sslspec.classify.radio import structure
 from sslspec.classify.suggest import choose, refit, suggest
 from sslspec.errors import InputError
 from sslspec.io.signals import Signals, Source
-from sslspec.jobs.classification import job
-from sslspec.jobs.config_files import load_config
-from sslspec.jobs.workspace import Workspace
+from sslspec.runs.classification import job
+from sslspec.runs.config_files import load_config
+from sslspec.runs.training_context import TrainingContext
 from sslspec.simulate.frames import simulate_signals
 
 TINY = {"train.steps": 2, "train.batch_size": 16, "series.model.widths": (8,), "iq.model.width": 8}
@@ -32,7 +32,7 @@ def first_only(label, count):
 
 
 def fit(signals, **settings):
-    return classify.fit(load_config("classify", TINY | settings), signals, Workspace())
+    return classify.fit(load_config("classify", TINY | settings), signals, TrainingContext())
 
 
 def read(path):

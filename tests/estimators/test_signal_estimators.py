@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import sslspec
-from sslspec.jobs.classification import job
-from sslspec.jobs.config_files import load_config
+from sslspec.runs.classification import job
+from sslspec.runs.config_files import load_config
 
 TINY = {"model.depth": 1, "model.width": 16, "model.heads": 2, "model.mlp_width": 32, "probe.steps": 40}
 

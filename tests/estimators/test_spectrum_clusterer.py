@@ -6,8 +6,8 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import sslspec
-from sslspec.jobs.clustering import job
-from sslspec.jobs.config_files import load_config
+from sslspec.runs.clustering import job
+from sslspec.runs.config_files import load_config
 from sslspec.simulate.waterfall import simulate_waterfall
 
 

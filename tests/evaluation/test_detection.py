@@ -12,8 +12,8 @@ from sslspec.io.box_files import load_boxes
 from sslspec.io.boxes import Boxes
 from sslspec.io.recordings import load_recording
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering import outputs
-from sslspec.jobs.clustering.scores import evaluate
+from sslspec.runs.clustering import outputs
+from sslspec.runs.clustering.scores import evaluate
 from tests.report.toy_run import catalogue_of, noise, recording, segment
 
 

@@ -13,18 +13,18 @@ from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering.recipe import Assigned
-from sslspec.jobs.config_files import load_config
-from sslspec.jobs.workspace import Workspace
+from sslspec.runs.clustering.recipe import Assigned
+from sslspec.runs.config_files import load_config
+from sslspec.runs.training_context import TrainingContext
 from sslspec.simulate.devices import random_devices, simulate_devices
 from sslspec.simulate.waterfall import EMITTERS, simulate_waterfall
 
 KNOWN = [emitter for emitter in EMITTERS if emitter.kind != "dotted"]
 
 
-def fit(recording, workspace=None, **settings):
+def fit(recording, context=None, **settings):
     config = load_config("explore", {"train.steps": 20} | {key.replace("__", "."): v for key, v in settings.items()})
-    return explore.fit(config, TileGrid(recording), workspace or Workspace())
+    return explore.fit(config, TileGrid(recording), context or TrainingContext())
 
 
 def assign(model, recording):
@@ -103,8 +103,8 @@ def test_a_saved_model_answers_the_same(trained, tmp_path):
 
 
 def test_a_pretrained_encoder_is_the_start(trained):
-    workspace = Workspace(pretrained=trained.model.save())
-    again = fit(simulate_waterfall(8192, 0, KNOWN)[0], workspace, train__epochs=0, cluster__k=4).model
+    context = TrainingContext(pretrained=trained.model.save())
+    again = fit(simulate_waterfall(8192, 0, KNOWN)[0], context, train__epochs=0, cluster__k=4).model
     np.testing.assert_array_equal(again.exemplars, trained.model.exemplars)
     assert again.k == 4
 

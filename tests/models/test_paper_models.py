@@ -2,9 +2,9 @@ import jax
 import numpy as np
 import pytest
 
-from sslspec.jobs.config_files import load_config
 from sslspec.methods import build_method
 from sslspec.models import build_encoder
+from sslspec.runs.config_files import load_config
 
 
 @pytest.mark.parametrize(

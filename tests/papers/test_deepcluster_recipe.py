@@ -8,11 +8,11 @@ from sslspec.io.examples import ArrayExamples
 from sslspec.io.recording import Recording
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering.recipe import Assigned
-from sslspec.jobs.config_files import load_config
-from sslspec.jobs.workspace import Workspace
 from sslspec.papers.deepcluster import recipe as paper
 from sslspec.papers.deepcluster.recipe import power_range
+from sslspec.runs.clustering.recipe import Assigned
+from sslspec.runs.config_files import load_config
+from sslspec.runs.training_context import TrainingContext
 
 TINY = {
     "pca": {},
@@ -35,7 +35,7 @@ def waterfall(seed=0):
 def fit(name, power_db, **overrides):
     settings = {"cluster.k": 3, "cluster.components": 2, "train.epochs": 4, "train.batch_size": 8}
     config = load_config(name, settings | TINY[name.partition(":")[0]] | overrides)
-    return paper.fit(config, TileGrid(Recording.from_array(power_db)), Workspace())
+    return paper.fit(config, TileGrid(Recording.from_array(power_db)), TrainingContext())
 
 
 def assign(model, power_db):

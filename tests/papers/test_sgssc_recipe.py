@@ -10,11 +10,11 @@ from sslspec.errors import InputError
 from sslspec.evaluation.splits import split_rows
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification import job
-from sslspec.jobs.config_files import load_config
-from sslspec.jobs.workspace import Workspace
 from sslspec.papers.sgssc import fitting as paper_fitting
 from sslspec.papers.sgssc import recipe as paper
+from sslspec.runs.classification import job
+from sslspec.runs.config_files import load_config
+from sslspec.runs.training_context import TrainingContext
 
 # The same sizes as in the estimators' tests, so that compiled programs are shared.
 TINY = {"model.depth": 1, "model.width": 16, "model.heads": 2, "model.mlp_width": 32, "probe.steps": 40}
@@ -100,7 +100,7 @@ def test_labels_play_no_part_in_pretraining_and_none_leave_an_encoder(run, tmp_p
 
 def test_sgssc_learns_to_predict_spectra_and_its_encoder_keeps_the_level_of_masked_signals():
     config = configured(train__epochs=60, train__learning_rate=0.01)
-    fitted = job.learn(config, Signals.from_arrays(tones()[0]), Workspace())
+    fitted = job.learn(config, Signals.from_arrays(tones()[0]), TrainingContext())
     true, predicted = fitted.figures["true_spectra"], fitted.figures["predicted_spectra"]
     assert np.corrcoef(true.ravel(), predicted.ravel())[0, 1] > 0.7
     assert fitted.model.inputs(tones()[0]).std() == pytest.approx(0.3, abs=0.01)
@@ -112,7 +112,7 @@ def test_transfer_keeps_the_encoder_and_does_not_depend_on_units(run):
     found = []
     for values in (x, 1e-9 * x + 3e-8):
         signals = Signals.from_arrays(values, shown)
-        model = job.learn(config, signals, Workspace.for_config(config)).model
+        model = job.learn(config, signals, TrainingContext.for_config(config)).model
         assert_same(model.variables, SavedModel.read(run).arrays["encoder"])
         found.append(model.probabilities(signals.x))
     np.testing.assert_allclose(*found, atol=0.02)
@@ -129,7 +129,7 @@ def test_refit_gives_the_same_classifier_when_features_do_not_fit_in_memory(run,
 def test_protocol_scores_both_probes_and_test_labels_choose_nothing(run, monkeypatch):
     signals = Signals.from_arrays(*tones(150))
     config = configured(pretrained=run, train__epochs=0, protocol__labels=(0.1, 30), protocol__repeats=2)
-    fitted = job.learn(config, signals, Workspace.for_config(config))
+    fitted = job.learn(config, signals, TrainingContext.for_config(config))
     found = fitted.metrics
     assert [found[f"{part}_rows"] for part in ("train", "validation", "test")] == [90, 30, 30]
     assert [(row["classifier"], row["labels"]) for row in found["results"]] == [
@@ -142,7 +142,7 @@ def test_protocol_scores_both_probes_and_test_labels_choose_nothing(run, monkeyp
     split, label = split_rows(signals.label, seed=3), signals.label.copy()
     label[split.test] = (label[split.test] + 1) % 3
     monkeypatch.setattr(paper, "split_rows", lambda *_, **__: split)
-    misled = job.learn(config, dataclasses.replace(signals, label=label), Workspace.for_config(config))
+    misled = job.learn(config, dataclasses.replace(signals, label=label), TrainingContext.for_config(config))
     assert misled.metrics["accuracy"] < 0.1
     assert_same(misled.model.save().arrays, fitted.model.save().arrays)
 
@@ -151,7 +151,7 @@ def test_supervised_baseline_trains_the_encoder(run):
     x, label = tones()
     config = configured("baseline:supervised", pretrained=run, finetune__steps=60, finetune__learning_rate=0.01)
     signals = Signals.from_arrays(x, np.where(np.arange(60) < 15, label, -1))
-    model = job.learn(config, signals, Workspace.for_config(config)).model
+    model = job.learn(config, signals, TrainingContext.for_config(config)).model
     assert (model.probabilities(signals.x).argmax(-1) == label).mean() > 0.9
     before = SavedModel.read(run).arrays["encoder"]
     assert not np.allclose(model.variables["params"]["embed"]["kernel"], before["params"]["embed"]["kernel"])
@@ -183,4 +183,4 @@ def test_each_recording_gets_one_row(tmp_path):
 )
 def test_what_cannot_work_is_refused_before_training(label, settings, message):
     with pytest.raises(InputError, match=message):
-        job.learn(configured(**settings), Signals.from_arrays(tones(4)[0], label), Workspace())
+        job.learn(configured(**settings), Signals.from_arrays(tones(4)[0], label), TrainingContext())

@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from sslspec.jobs.clustering import outputs
+from sslspec.runs.clustering import outputs
 from tests.report import toy_run
 from tests.report.toy_run import CLUSTERS, catalogue_of, noise, recording, segment, write_run
 

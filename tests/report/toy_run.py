@@ -7,10 +7,10 @@ import numpy as np
 from sslspec.activity.scan import ScannedBand
 from sslspec.io.recording import Recording
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering import outputs
-from sslspec.jobs.clustering.collector import Collector
-from sslspec.jobs.clustering.recipe import Assigned
-from sslspec.jobs.clustering.scores import evaluate
+from sslspec.runs.clustering import outputs
+from sslspec.runs.clustering.collector import Collector
+from sslspec.runs.clustering.recipe import Assigned
+from sslspec.runs.clustering.scores import evaluate
 
 NOON = 1_717_243_200.0  # 2024-06-01 12:00 UTC
 FLOOR_DB = -100

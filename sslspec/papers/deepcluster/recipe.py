@@ -16,14 +16,14 @@ from sslspec.io.codes import quantised
 from sslspec.io.examples import Examples, ExampleView
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TILE, TileGrid
-from sslspec.jobs.clustering.recipe import Assigned, Fitted, training_depends_on_k
-from sslspec.jobs.workspace import Workspace
 from sslspec.models import build_encoder
 from sslspec.ops.blocks import LazyTable, Table, row_runs
 from sslspec.ops.feature_clusters import cluster_features
 from sslspec.ops.kmeans import nearest
 from sslspec.ops.pca import Pca, project
 from sslspec.ops.vectors import unit_length
+from sslspec.runs.clustering.recipe import Assigned, Fitted, training_depends_on_k
+from sslspec.runs.training_context import TrainingContext
 from sslspec.training import sharding
 from sslspec.training.embedding import Embedder
 
@@ -112,8 +112,8 @@ def prepare(config: ConfigDict, grid: TileGrid) -> Examples:
     return tile_examples(grid, np.sort(rng.choice(len(grid), config.data.max_tiles, replace=False)))
 
 
-def fit(config: ConfigDict, grid: TileGrid, workspace: Workspace) -> Fitted:
-    _check(config, workspace)
+def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
+    _check(config, context)
     tiles_db = prepare(config, grid)
     range_db = power_range(tiles_db)
     tiles = ExampleView(tiles_db, transform=lambda batch: {"x": scale_tiles(batch["x"], range_db)})
@@ -123,9 +123,9 @@ def fit(config: ConfigDict, grid: TileGrid, workspace: Workspace) -> Fitted:
 
     variables, history, summary = {}, [], {"parameters": 0, "epochs": 0}
     if config.model:
-        from sslspec.jobs.pretraining import pretrain
+        from sslspec.runs.pretraining import pretrain
 
-        _, trained = pretrain(_with_clustering(config, k), tiles, workspace)
+        _, trained = pretrain(_with_clustering(config, k), tiles, context)
         variables, history, summary = trained.encoder_variables, trained.history, trained.summary
 
     # Cluster ids change at every epoch, so the saved clusters are found anew, with the final encoder.
@@ -180,13 +180,13 @@ def scale_tiles(tiles_db: np.ndarray, range_db: tuple[float, float]) -> np.ndarr
     return tiles
 
 
-def _check(config: ConfigDict, workspace: Workspace) -> None:
+def _check(config: ConfigDict, context: TrainingContext) -> None:
     for name in ("k", "components"):
         if config.cluster[name] < 1:
             raise InputError(f"cluster.{name} must be at least 1 in this config, not {config.cluster[name]}")
     if not 0 <= config.cluster.variance < 1:
         raise InputError(f"cluster.variance is a share below 1, such as 0.9, not {config.cluster.variance}")
-    if workspace.pretrained and not config.model:
+    if context.pretrained and not config.model:
         raise InputError("this config has no encoder, so it cannot start from a pretrained run")
 
 

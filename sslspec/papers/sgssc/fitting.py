@@ -14,12 +14,12 @@ from sslspec.evaluation.splits import FOLDS, partition
 from sslspec.io.examples import ArrayExamples, ExampleView
 from sslspec.io.fingerprint import fingerprint
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification.recipe import HeldOut
-from sslspec.jobs.classification.rows import chunks, map_signals, sample_rows
 from sslspec.methods.supervised import Supervised
 from sslspec.models import build_encoder
 from sslspec.ops.vectors import softmax
 from sslspec.papers.sgssc.model import PaperModel
+from sslspec.runs.classification.recipe import HeldOut
+from sslspec.runs.classification.rows import chunks, map_signals, sample_rows
 from sslspec.training.settings import TrainSettings
 
 KINDS = ("attention", "linear", "finetune")

@@ -11,11 +11,11 @@ from sslspec.evaluation import probes
 from sslspec.evaluation.classification_scores import classification_scores
 from sslspec.evaluation.splits import Split, draw_labels
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification.recipe import Fitted, HeldOut
-from sslspec.jobs.classification.rows import map_signals, sample_rows
 from sslspec.ops.vectors import softmax
 from sslspec.papers.sgssc import fitting
 from sslspec.papers.sgssc.model import PaperModel
+from sslspec.runs.classification.recipe import Fitted, HeldOut
+from sslspec.runs.classification.rows import map_signals, sample_rows
 
 # For radio frames, 0.1% and 0.5% of the paper's 132,000 training frames.
 _PAPER_LABELS = {"iq": (132, 660), "series": (0.01, 0.05)}

@@ -17,14 +17,14 @@ from sslspec.io.examples import ArrayExamples, Examples, ExampleView
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signal_arrays import LazyRows
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification.recipe import Fitted
-from sslspec.jobs.classification.rows import sample_rows
-from sslspec.jobs.workspace import Workspace
 from sslspec.methods import build_method
 from sslspec.methods.sgssc import Sgssc
 from sslspec.models import build_encoder
 from sslspec.papers.sgssc import fitting
 from sslspec.papers.sgssc.model import PaperModel, Standardiser, scaled
+from sslspec.runs.classification.recipe import Fitted
+from sslspec.runs.classification.rows import sample_rows
+from sslspec.runs.training_context import TrainingContext
 from sslspec.training.embedding import init_encoder
 
 NO_PRETRAINING = "none"
@@ -42,16 +42,16 @@ def prepare(config: ConfigDict, signals: Signals) -> Examples:
     return signal_examples(signals)
 
 
-def fit(config: ConfigDict, signals: Signals, workspace: Workspace) -> Fitted:
+def fit(config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitted:
     fitting.check_settings(config)
-    if workspace.pretrained:
-        _check_pretrained(workspace.pretrained, signals)
+    if context.pretrained:
+        _check_pretrained(context.pretrained, signals)
     split = _protocol_split(config, signals)
-    pretrained = _pretrain(config, signals, np.arange(len(signals)) if split is None else split.train, workspace)
+    pretrained = _pretrain(config, signals, np.arange(len(signals)) if split is None else split.train, context)
     assert isinstance(pretrained.model, PaperModel)
     if not signals.labelled.size:
         return pretrained
-    fitted = _fit_classifier(config, pretrained.model, signals, split, workspace.training_folder)
+    fitted = _fit_classifier(config, pretrained.model, signals, split, context.training_folder)
     return dataclasses.replace(
         fitted,
         history=pretrained.history or fitted.history,
@@ -92,9 +92,9 @@ def _protocol_split(config: ConfigDict, signals: Signals) -> Split | None:
     return None
 
 
-def _pretrain(config: ConfigDict, signals: Signals, rows: np.ndarray, workspace: Workspace) -> Fitted:
+def _pretrain(config: ConfigDict, signals: Signals, rows: np.ndarray, context: TrainingContext) -> Fitted:
     """Learn the scaling and the encoder from `rows`, without their labels."""
-    from sslspec.jobs.pretraining import pretrain, pretrained_variables
+    from sslspec.runs.pretraining import pretrain, pretrained_variables
 
     spec, channels = config.model.to_dict(), None
     if signals.kind == "series":
@@ -102,18 +102,18 @@ def _pretrain(config: ConfigDict, signals: Signals, rows: np.ndarray, workspace:
         channels = Standardiser.of(*(f(sample, axis=(0, 2), dtype=np.float64)[:, None] for f in (np.mean, np.std)))
     encoder, first = build_encoder(spec), scaled(signals.x[rows[:1]], channels)
     if config.method.name == NO_PRETRAINING or config.train.epochs == 0:
-        variables = pretrained_variables(spec, workspace) or init_encoder(encoder, first, config.seed)
-        gain = workspace.pretrained.settings["gain"] if workspace.pretrained else 1.0
+        variables = pretrained_variables(spec, context) or init_encoder(encoder, first, config.seed)
+        gain = context.pretrained.settings["gain"] if context.pretrained else 1.0
         model = PaperModel(spec, variables, channels, gain)
         return Fitted(model, [], _encoder_costs(model, first))
     if config.method.name == "supervised":
         raise InputError("labels never reach pretraining; for the supervised baseline use --config=baseline:supervised")
     base = (
         prepare(config, signals)
-        if workspace.training_folder or isinstance(signals.x, LazyRows)
+        if context.training_folder or isinstance(signals.x, LazyRows)
         else ArrayExamples(x=signals.x)
     )
-    _, trained = pretrain(config, ExampleView(base, rows, lambda batch: {"x": scaled(batch["x"], channels)}), workspace)
+    _, trained = pretrain(config, ExampleView(base, rows, lambda batch: {"x": scaled(batch["x"], channels)}), context)
     method = build_method(config.method.to_dict(), encoder)
     gain = 1 - method.mask_ratio if isinstance(method, Sgssc) else 1.0
     model = PaperModel(spec, trained.encoder_variables, channels, gain)

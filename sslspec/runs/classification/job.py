@@ -12,11 +12,11 @@ from ml_collections import ConfigDict
 from sslspec.errors import InputError
 from sslspec.io.signal_sets import READ_OPTIONS, load_signals
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification import outputs
-from sslspec.jobs.classification.classifier import Classifier, Layout
-from sslspec.jobs.classification.recipe import Fitted, recipe_named
-from sslspec.jobs.running import Outcome, Run
-from sslspec.jobs.workspace import Workspace
+from sslspec.runs.classification import outputs
+from sslspec.runs.classification.classifier import Classifier, Layout
+from sslspec.runs.classification.recipe import Fitted, recipe_named
+from sslspec.runs.lifecycle import Outcome, Run
+from sslspec.runs.training_context import TrainingContext
 
 _logger = logging.getLogger(__name__)
 
@@ -34,10 +34,10 @@ def load_data(config: ConfigDict) -> Signals:
     return simulate_signals(data.simulated_frames, data.simulated_channel, config.seed, **length)
 
 
-def learn(config: ConfigDict, signals: Signals, workspace: Workspace) -> Fitted:
+def learn(config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitted:
     """Fit the config's recipe."""
     check_labels(signals)
-    return recipe_named(config.recipe).fit(config, signals, workspace)
+    return recipe_named(config.recipe).fit(config, signals, context)
 
 
 def check_labels(signals: Signals) -> None:
@@ -59,8 +59,8 @@ def run(config: ConfigDict, workdir: Path) -> list[str]:
     this_run = Run(workdir)
     signals = load_data(config)
 
-    def work(workspace: Workspace, folder: Path) -> Outcome:
-        return write(config, signals, learn(config, signals, workspace), folder)
+    def work(context: TrainingContext, folder: Path) -> Outcome:
+        return write(config, signals, learn(config, signals, context), folder)
 
     return this_run.train(config, signals.fingerprint, work, redraw)
 

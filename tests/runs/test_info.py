@@ -3,7 +3,7 @@ import pytest
 from matplotlib.image import imread
 
 from sslspec import InputError
-from sslspec.jobs.info import describe_input
+from sslspec.runs.info import describe_input
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from sslspec.errors import InputError
 from sslspec.io.signal_arrays import UNKNOWN
 from sslspec.io.signals import Signals
 from sslspec.io.tables import write_table
-from sslspec.jobs.classification.classifier import Classifier
-from sslspec.jobs.classification.rows import chunks
+from sslspec.runs.classification.classifier import Classifier
+from sslspec.runs.classification.rows import chunks
 
 _LINES_AT_ONCE = 1 << 16
 _logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from sslspec.errors import InputError
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signal_arrays import Kind
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification.recipe import SignalModel, recipe_named
+from sslspec.runs.classification.recipe import SignalModel, recipe_named
 
 
 @dataclasses.dataclass(frozen=True)

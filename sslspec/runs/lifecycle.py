@@ -13,8 +13,8 @@ from sslspec.errors import SslspecError
 from sslspec.io.atomic import write_json
 from sslspec.io.fingerprint import fingerprint
 from sslspec.io.saved_model import SavedModel
-from sslspec.jobs.run_folder import claim
-from sslspec.jobs.workspace import Workspace
+from sslspec.runs.folder import claim
+from sslspec.runs.training_context import TrainingContext
 from sslspec.training import sharding
 
 _METRICS_FILE = "metrics.json"
@@ -35,12 +35,12 @@ class Run:
         self,
         config: ConfigDict,
         data_fingerprint: str,
-        work: Callable[[Workspace, Path], Outcome],
+        work: Callable[[TrainingContext, Path], Outcome],
         redraw: Callable[[Path], list[str]],
     ) -> list[str]:
         """Every host does the `work`, but only the first gets `workdir` for its outputs."""
         workdir, first, refusal = self._workdir, sharding.is_first_host(), None
-        workspace = Workspace.for_config(config, workdir)
+        context = TrainingContext.for_config(config, workdir)
         with contextlib.ExitStack() as stack:
             try:
                 if first:
@@ -54,8 +54,8 @@ class Run:
             if finished:
                 return [f"The run in {workdir} is already finished.", *(redraw(workdir) if first else ())]
             if first:
-                return self.finish(work(workspace, workdir))
-            work(workspace, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+                return self.finish(work(context, workdir))
+            work(context, Path(stack.enter_context(tempfile.TemporaryDirectory())))
             return [f"The first host writes the outputs, in {workdir}."]
 
     def predict(

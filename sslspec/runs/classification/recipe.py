@@ -3,7 +3,7 @@
 A recipe is a module with four functions:
 
 - `prepare(config, signals)` only builds its dataset;
-- `fit(config, signals, workspace) -> Fitted` pretrains, then fits a classifier if any row has a label;
+- `fit(config, signals, context) -> Fitted` pretrains, then fits a classifier if any row has a label;
 - `refit(config, saved, signals) -> Fitted` fits the classifier again on a saved encoder, without pretraining;
 - `restore(saved) -> SignalModel`.
 

@@ -7,10 +7,10 @@ from sslspec.activity.measures import TileMeasures, measure_tiles
 from sslspec.activity.scan import ScannedBand
 from sslspec.evaluation.cluster_statistics import TileMoments
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering.recipe import Assigned
 from sslspec.results.catalogue import Catalogue, Sample
 from sslspec.results.overview import Airtime, Waterfall
 from sslspec.results.panes import arrange
+from sslspec.runs.clustering.recipe import Assigned
 
 _SAMPLED_TILES = 2048
 _EXAMPLES_PER_CLUSTER = 6

@@ -40,7 +40,7 @@ def describe_input(path: str, read_options: Mapping[str, Any], thumbnail: Path |
     else:
         facts = list(_recording_facts(recording))
         if thumbnail:
-            from sslspec.jobs.thumbnail import write_thumbnail
+            from sslspec.report.thumbnail import write_thumbnail
 
             write_thumbnail(thumbnail, recording, Path(path).name)
             facts.append(("Picture", str(thumbnail)))

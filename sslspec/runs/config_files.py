@@ -16,7 +16,7 @@ from ml_collections import ConfigDict
 from sslspec import configs
 from sslspec.configs.base import classification_config, clustering_config
 from sslspec.errors import InputError
-from sslspec.jobs.run_folder import flatten
+from sslspec.runs.folder import flatten
 
 _FOLDER = Path(configs.__file__).parent
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}

@@ -19,15 +19,15 @@ from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording, reader_arguments
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering import outputs
-from sslspec.jobs.clustering.collector import Collector
-from sslspec.jobs.clustering.recipe import MAX_CLUSTERS, UNKNOWN, Fitted, TileModel, recipe_named, training_depends_on_k
-from sslspec.jobs.clustering.resolution import note_other_resolution, resolution_of
-from sslspec.jobs.clustering.scores import evaluate
-from sslspec.jobs.running import Outcome, Run
-from sslspec.jobs.workspace import Workspace
 from sslspec.results.catalogue import Catalogue
 from sslspec.results.names import Names, read_names
+from sslspec.runs.clustering import outputs
+from sslspec.runs.clustering.collector import Collector
+from sslspec.runs.clustering.recipe import MAX_CLUSTERS, UNKNOWN, Fitted, TileModel, recipe_named, training_depends_on_k
+from sslspec.runs.clustering.resolution import note_other_resolution, resolution_of
+from sslspec.runs.clustering.scores import evaluate
+from sslspec.runs.lifecycle import Outcome, Run
+from sslspec.runs.training_context import TrainingContext
 
 _logger = logging.getLogger(__name__)
 
@@ -78,12 +78,12 @@ class Cataloguer:
         return _catalogue(self.model, TileGrid(recording), seed=0, mark_unknown=True)
 
 
-def learn(config: ConfigDict, recording: Recording, workspace: Workspace) -> tuple[Cataloguer, Catalogue, Fitted]:
+def learn(config: ConfigDict, recording: Recording, context: TrainingContext) -> tuple[Cataloguer, Catalogue, Fitted]:
     """Fit the config's recipe, and catalogue the recording that it learnt from."""
     if not 0 <= config.cluster.k <= MAX_CLUSTERS:
         raise InputError(f"cluster.k is {config.cluster.k}, and the limits are 0 and {MAX_CLUSTERS}")
     grid = TileGrid(recording)
-    fitted: Fitted = recipe_named(config.recipe).fit(config, grid, workspace)
+    fitted: Fitted = recipe_named(config.recipe).fit(config, grid, context)
     catalogue = _catalogue(fitted.model, grid, config.seed, mark_unknown=False)
     samples = next((segment.samples for segment in recording.segments if segment.samples), None)
     read_options: dict[str, Any] = {"timezone": config.data.timezone}
@@ -116,11 +116,11 @@ def run(config: ConfigDict, workdir: Path, encoders: Path | None = None) -> list
     this_run = Run(workdir)
     recording, boxes = load_data(config)
 
-    def work(workspace: Workspace, folder: Path) -> Outcome:
+    def work(context: TrainingContext, folder: Path) -> Outcome:
         if encoders and not training_depends_on_k(config):
             settings = [config.to_dict() | {"cluster": None}, recording.fingerprint]
-            workspace = dataclasses.replace(workspace, training_folder=encoders / fingerprint(settings))
-        cataloguer, catalogue, fitted = learn(config, recording, workspace)
+            context = dataclasses.replace(context, training_folder=encoders / fingerprint(settings))
+        cataloguer, catalogue, fitted = learn(config, recording, context)
         cataloguer.save().write(folder / "model")
         title = Path(config.data.path).name or "A simulated 868 MHz band"
         return _write(folder, cataloguer, catalogue, boxes, title, fitted)

@@ -1,6 +1,6 @@
 """What the clustering job asks of a recipe.
 
-A recipe is a module with `prepare(config, grid)`, which only builds its dataset, `fit(config, grid, workspace)` giving
+A recipe is a module with `prepare(config, grid)`, which only builds its dataset, `fit(config, grid, context)` giving
 `Fitted`, and `restore(saved)` giving the `TileModel` again.
 """
 

@@ -6,8 +6,8 @@ import pytest
 
 from sslspec.errors import InputError
 from sslspec.io.recording import Recording
-from sslspec.jobs.clustering import outputs
 from sslspec.results import store
+from sslspec.runs.clustering import outputs
 from tests.report import toy_run
 from tests.report.toy_run import CLUSTERS, catalogue_of, noise, write_run
 

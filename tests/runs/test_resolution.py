@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sslspec.io.recording import Recording
-from sslspec.jobs.clustering.resolution import note_other_resolution, resolution_of
+from sslspec.runs.clustering.resolution import note_other_resolution, resolution_of
 
 
 def waterfall(**sizes):

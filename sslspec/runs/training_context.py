@@ -10,10 +10,10 @@ from sslspec.io.saved_model import SavedModel
 
 
 @dataclasses.dataclass(frozen=True)
-class Workspace:
+class TrainingContext:
     training_folder: Path | None = None  # for checkpoints; under an estimator there is none
     pretrained: SavedModel | None = None
 
     @classmethod
-    def for_config(cls, config: ConfigDict, training_folder: Path | None = None) -> "Workspace":
+    def for_config(cls, config: ConfigDict, training_folder: Path | None = None) -> "TrainingContext":
         return cls(training_folder, SavedModel.read(local_run(config.pretrained)) if config.pretrained else None)

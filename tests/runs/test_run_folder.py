@@ -6,8 +6,8 @@ import pytest
 from sslspec.errors import InputError, SslspecError
 from sslspec.io.atomic import open_atomic
 from sslspec.io.saved_model import SavedModel
-from sslspec.jobs.config_files import load_config
-from sslspec.jobs.run_folder import claim
+from sslspec.runs.config_files import load_config
+from sslspec.runs.folder import claim
 
 
 def start(folder, fingerprint="data", **overrides):

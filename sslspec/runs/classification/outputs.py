@@ -13,12 +13,12 @@ from sslspec.evaluation.classification_scores import classification_scores
 from sslspec.io.atomic import open_atomic, plain, write_text
 from sslspec.io.signal_arrays import UNKNOWN
 from sslspec.io.signals import Signals
-from sslspec.jobs.classification.classifier import Classifier
-from sslspec.jobs.classification.predictions import Predictions, classify, write_predictions
-from sslspec.jobs.classification.recipe import Fitted, HeldOut
-from sslspec.jobs.classification.rows import map_signals, sample_rows
-from sslspec.jobs.running import Outcome
 from sslspec.report.classification_page import ClassificationReport, Evaluation, render
+from sslspec.runs.classification.classifier import Classifier
+from sslspec.runs.classification.predictions import Predictions, classify, write_predictions
+from sslspec.runs.classification.recipe import Fitted, HeldOut
+from sslspec.runs.classification.rows import map_signals, sample_rows
+from sslspec.runs.lifecycle import Outcome
 
 _REPORT_DATA = "report.npz"
 _MAPPED_ROWS = 1500

@@ -11,12 +11,12 @@ from sslspec.activity.scan import scan
 from sslspec.io.atomic import write_json
 from sslspec.io.box_files import load_boxes
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.clustering import outputs
-from sslspec.jobs.clustering.collector import Collector
-from sslspec.jobs.clustering.export import export
-from sslspec.jobs.clustering.recipe import Assigned
 from sslspec.results.merged_tiles import named_boxes
 from sslspec.results.names import Names, write_names
+from sslspec.runs.clustering import outputs
+from sslspec.runs.clustering.collector import Collector
+from sslspec.runs.clustering.export import export
+from sslspec.runs.clustering.recipe import Assigned
 
 NAME = "door_433M_128k.cf32"
 

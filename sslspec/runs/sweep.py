@@ -14,8 +14,8 @@ from sslspec.errors import InputError, Interrupted, SslspecError
 from sslspec.io.atomic import write_text
 from sslspec.io.fingerprint import fingerprint
 from sslspec.jobs import job_named
-from sslspec.jobs.config_files import load_config, split_variant
-from sslspec.jobs.run_folder import flatten, locked
+from sslspec.runs.config_files import load_config, split_variant
+from sslspec.runs.folder import flatten, locked
 
 MAX_CELLS = 10_000
 _logger = logging.getLogger(__name__)

@@ -5,15 +5,15 @@ from ml_collections import ConfigDict
 from sslspec.errors import InputError
 from sslspec.io.atomic import plain
 from sslspec.io.examples import Examples
-from sslspec.jobs.workspace import Workspace
 from sslspec.methods import build_method
 from sslspec.models import build_encoder
 from sslspec.models.encoder import Encoder
+from sslspec.runs.training_context import TrainingContext
 from sslspec.training.loop import Trained, train
 from sslspec.training.settings import TrainSettings
 
 
-def pretrain(config: ConfigDict, examples: Examples, workspace: Workspace) -> tuple[Encoder, Trained]:
+def pretrain(config: ConfigDict, examples: Examples, context: TrainingContext) -> tuple[Encoder, Trained]:
     """Train `config.model` by `config.method` for the length of `config.train`."""
     spec = config.model.to_dict()
     encoder = build_encoder(spec)
@@ -22,17 +22,17 @@ def pretrain(config: ConfigDict, examples: Examples, workspace: Workspace) -> tu
         examples,
         TrainSettings(**config.train),
         seed=config.seed,
-        folder=workspace.training_folder,
-        pretrained=pretrained_variables(spec, workspace),
+        folder=context.training_folder,
+        pretrained=pretrained_variables(spec, context),
     )
     return encoder, trained
 
 
-def pretrained_variables(spec: dict, workspace: Workspace) -> dict | None:
+def pretrained_variables(spec: dict, context: TrainingContext) -> dict | None:
     """The variables of `--config.pretrained`, if it is given and holds the encoder that `spec` describes."""
-    if workspace.pretrained is None:
+    if context.pretrained is None:
         return None
-    saved = workspace.pretrained.settings.get("encoder")
+    saved = context.pretrained.settings.get("encoder")
     if saved != plain(spec):
         raise InputError(f"the pretrained run has the encoder {saved}, and this config needs {plain(spec)}")
-    return workspace.pretrained.arrays["encoder"]
+    return context.pretrained.arrays["encoder"]

@@ -21,10 +21,10 @@ from sslspec.io.recordings.sigmf import META, Annotation
 from sslspec.io.sigmf_writer import sigmf_metadata
 from sslspec.io.tables import write_table
 from sslspec.io.tiles import TileGrid
-from sslspec.jobs.run_folder import read_record, where_it_started
 from sslspec.results.merged_tiles import named_boxes
 from sslspec.results.names import NAMES_FILE, read_names
 from sslspec.results.store import load_store
+from sslspec.runs.folder import read_record, where_it_started
 
 _EXPORTS_FILE = ".exports.json"  # the digest of each file as it was exported
 Columns = Mapping[str, np.ndarray]
