@@ -29,7 +29,7 @@ from sslspec.classify.suggest import choose
 from sslspec.evaluation.classification_scores import classification_scores
 from sslspec.evaluation.splits import draw_labels, split_rows
 from sslspec.io.examples import ArrayExamples
-from sslspec.io.signal_sets import load_signals
+from sslspec.io.signal_readers import load_signals
 from sslspec.io.signals import Signals
 from sslspec.runs.classification.recipe import SignalModel
 from sslspec.runs.classification.rows import map_signals

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from sslspec.io.examples import ArrayExamples
-from sslspec.io.signal_sets import load_signals
+from sslspec.io.signal_readers import load_signals
 from sslspec.io.signals import Signals
 from sslspec.methods.supervised import Supervised
 from sslspec.models.encoder import Encoded, Encoder

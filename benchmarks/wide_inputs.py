@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 from scipy.io import wavfile
 
-from sslspec.io.signal_sets.har import CHANNELS
+from sslspec.io.signal_readers.har import CHANNELS
 from sslspec.simulate.devices import random_devices, simulate_devices
 from sslspec.simulate.frames import simulate_signals
 from sslspec.simulate.waterfall import simulate_waterfall

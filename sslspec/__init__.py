@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from sslspec.estimators.spectrum_clusterer import SpectrumClusterer
     from sslspec.io.recording import Recording
     from sslspec.io.recordings import load_recording
-    from sslspec.io.signal_sets import load_signals
+    from sslspec.io.signal_readers import load_signals
     from sslspec.io.signals import Signals
 
 _HOMES = {
@@ -24,7 +24,7 @@ _HOMES = {
     "SslspecError": "errors",
     "load": "estimators.loading",
     "load_recording": "io.recordings",
-    "load_signals": "io.signal_sets",
+    "load_signals": "io.signal_readers",
 }
 __all__ = [
     "InputError",

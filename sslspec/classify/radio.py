@@ -10,8 +10,8 @@ from ml_collections import ConfigDict
 from sslspec.classify.feature_space import Blocks
 from sslspec.classify.linear import Learner, fit_logistic, scores
 from sslspec.errors import InputError
+from sslspec.io.array_conversion import UNKNOWN
 from sslspec.io.examples import Examples
-from sslspec.io.signal_arrays import UNKNOWN
 from sslspec.io.signals import Signals
 from sslspec.models.encoder import Encoder
 from sslspec.models.pulse_timing import PulseTiming

@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 from sslspec.errors import InputError
 from sslspec.estimators.settings import parameters_of_run
 from sslspec.estimators.signal_estimator import SignalEstimator, SignalsLike
+from sslspec.io.array_conversion import UNKNOWN, as_text, encode_labels
 from sslspec.io.bucket import local_run
-from sslspec.io.signal_arrays import UNKNOWN, as_text, encode_labels
 from sslspec.io.signals import Signals
 from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.predictions import checked

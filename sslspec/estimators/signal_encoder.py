@@ -13,8 +13,8 @@ from sslspec.configs import baseline
 from sslspec.errors import InputError
 from sslspec.estimators.settings import parameters_of_run
 from sslspec.estimators.signal_estimator import SignalEstimator, SignalsLike
+from sslspec.io.array_conversion import UNKNOWN
 from sslspec.io.bucket import local_run
-from sslspec.io.signal_arrays import UNKNOWN
 from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.rows import map_signals
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io.signal_arrays import UNKNOWN
+from sslspec.io.array_conversion import UNKNOWN
 
 FOLDS = 5  # of every cross-validation
 

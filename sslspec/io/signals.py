@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io import signal_arrays as arrays
+from sslspec.io import array_conversion as arrays
+from sslspec.io.array_conversion import UNKNOWN, Kind, LazyRows
 from sslspec.io.fingerprint import fingerprint
-from sslspec.io.signal_arrays import UNKNOWN, Kind, LazyRows
 
 _log = logging.getLogger(__name__)
 

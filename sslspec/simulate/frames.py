@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io.signal_arrays import MAX_BYTES_IN_MEMORY, MAX_LENGTH, as_rows
+from sslspec.io.array_conversion import MAX_BYTES_IN_MEMORY, MAX_LENGTH, as_rows
 from sslspec.io.signals import Signals
 from sslspec.simulate.channels import CHANNELS, add_noise, unit_power
 from sslspec.simulate.modulators import rml_modulators

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sslspec.errors import InputError
-from sslspec.io.signal_sets import load_signals
-from sslspec.io.signal_sets.bursts import BLOCK, burst_frames
+from sslspec.io.signal_readers import load_signals
+from sslspec.io.signal_readers.bursts import BLOCK, burst_frames
 
 
 def recording(*bursts, count=65_536, noise=0.01):
@@ -101,7 +101,7 @@ def test_annotations_label_their_frames(tmp_path):
 def test_a_large_recording_stays_on_disk(tmp_path, monkeypatch):
     path = save(tmp_path / "a.cf32", recording())
     loaded = load_signals(path)
-    monkeypatch.setattr("sslspec.io.signal_arrays.LAZY_FROM_BYTES", 0)
+    monkeypatch.setattr("sslspec.io.array_conversion.LAZY_FROM_BYTES", 0)
     lazy = load_signals(path)
     assert not isinstance(lazy.x, np.ndarray)
     np.testing.assert_array_equal(lazy.x, loaded.x)

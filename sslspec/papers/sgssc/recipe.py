@@ -13,9 +13,9 @@ from ml_collections import ConfigDict
 from sslspec.errors import InputError
 from sslspec.evaluation import probes
 from sslspec.evaluation.splits import Split, split_rows
+from sslspec.io.array_conversion import LazyRows
 from sslspec.io.examples import ArrayExamples, Examples, ExampleView
 from sslspec.io.saved_model import SavedModel
-from sslspec.io.signal_arrays import LazyRows
 from sslspec.io.signals import Signals
 from sslspec.methods import build_method
 from sslspec.methods.sgssc import Sgssc

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from sslspec.errors import InputError
+from sslspec.io.array_conversion import Kind
 from sslspec.io.saved_model import SavedModel
-from sslspec.io.signal_arrays import Kind
 from sslspec.io.signals import Signals
 from sslspec.runs.classification.recipe import SignalModel, recipe_named
 

@@ -10,7 +10,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from sslspec.errors import InputError
-from sslspec.io.signal_sets import READ_OPTIONS, load_signals
+from sslspec.io.signal_readers import READ_OPTIONS, load_signals
 from sslspec.io.signals import Signals
 from sslspec.runs.classification import outputs
 from sslspec.runs.classification.classifier import Classifier, Layout

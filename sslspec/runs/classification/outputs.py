@@ -10,8 +10,8 @@ import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.evaluation.classification_scores import classification_scores
+from sslspec.io.array_conversion import UNKNOWN
 from sslspec.io.atomic import open_atomic, plain, write_text
-from sslspec.io.signal_arrays import UNKNOWN
 from sslspec.io.signals import Signals
 from sslspec.report.classification_page import ClassificationReport, Evaluation, render
 from sslspec.runs.classification.classifier import Classifier

@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from sslspec.errors import InputError
-from sslspec.io.signal_arrays import UNKNOWN
+from sslspec.io.array_conversion import UNKNOWN
 from sslspec.io.signals import Signals
 from sslspec.io.tables import write_table
 from sslspec.runs.classification.classifier import Classifier

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io import signal_arrays as arrays
-from sslspec.io.signal_sets.pickles import unpickle_arrays
+from sslspec.io import array_conversion as arrays
+from sslspec.io.signal_readers.pickles import unpickle_arrays
 from sslspec.io.signals import Signals
 
 

@@ -7,9 +7,9 @@ import h5py
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io import signal_arrays as arrays
+from sslspec.io import array_conversion as arrays
 from sslspec.io.fingerprint import fingerprint
-from sslspec.io.signal_sets.numpy_files import OPTIONAL_KEYS, signals_key
+from sslspec.io.signal_readers.numpy_files import OPTIONAL_KEYS, signals_key
 from sslspec.io.signals import Signals
 
 # The order of the columns of Y. The classes.txt that comes with the file has another, which is wrong.

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io.signal_arrays import check_fits_in_memory, class_order
+from sslspec.io.array_conversion import check_fits_in_memory, class_order
 from sslspec.io.signals import Signals
 from sslspec.io.text import read_lines
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from sslspec.errors import InputError
-from sslspec.io.signal_sets import har, load_signals
+from sslspec.io.signal_readers import har, load_signals
 from sslspec.io.signals import Signals
 
 FRAMES = np.random.default_rng(0).normal(size=(6, 2, 8)).astype(np.float32)
@@ -143,7 +143,7 @@ def test_a_pickle_cannot_run_code(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.hdf5", "a.npy"])
 def test_large_files_stay_on_disk_and_index_like_arrays(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("sslspec.io.signal_arrays.LAZY_FROM_BYTES", 0)
+    monkeypatch.setattr("sslspec.io.array_conversion.LAZY_FROM_BYTES", 0)
     np.save(tmp_path / "a.npy", FRAMES)
     with h5py.File(tmp_path / "a.hdf5", "w") as file:
         file["X"] = FRAMES.swapaxes(1, 2)

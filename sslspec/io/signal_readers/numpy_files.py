@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from sslspec.errors import InputError
-from sslspec.io import signal_arrays as arrays
+from sslspec.io import array_conversion as arrays
 from sslspec.io.fingerprint import fingerprint
-from sslspec.io.signal_sets.pickles import unpickle_arrays
+from sslspec.io.signal_readers.pickles import unpickle_arrays
 from sslspec.io.signals import Signals, guess_kind
 
 OPTIONAL_KEYS = ("label", "classes", "snr", "group")

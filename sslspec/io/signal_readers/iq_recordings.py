@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io import signal_arrays as arrays
+from sslspec.io import array_conversion as arrays
 from sslspec.io.fingerprint import fingerprint
 from sslspec.io.recording import Samples
 from sslspec.io.recordings import load_recording, raw_iq, sigmf
-from sslspec.io.signal_sets.bursts import BLOCK, active_blocks, burst_frames, even_frames
+from sslspec.io.signal_readers.bursts import BLOCK, active_blocks, burst_frames, even_frames
 from sslspec.io.signals import Signals, Source
 
 FRAME_LENGTH = 4096  # 16 ms at 250 kS/s: enough pulses of a sensor or a remote control to show their timing

@@ -15,8 +15,8 @@ from sslspec.errors import InputError
 from sslspec.io.bucket import in_bucket, local_input, with_urls
 from sslspec.io.recordings.formats import format_of
 from sslspec.io.recordings.listing import list_files
-from sslspec.io.signal_sets.har import har_parts, read_har
-from sslspec.io.signal_sets.iq_recordings import is_iq_recording, read_iq_recordings
+from sslspec.io.signal_readers.har import har_parts, read_har
+from sslspec.io.signal_readers.iq_recordings import is_iq_recording, read_iq_recordings
 from sslspec.io.signals import Signals, concatenate
 from sslspec.io.text import file_errors
 
