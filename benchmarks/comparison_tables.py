@@ -14,10 +14,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from sslspec import jobs
 from sslspec.configs.baseline import PRETRAINED, WITHOUT_PRETRAINING
 from sslspec.errors import SslspecError
 from sslspec.io.atomic import write_text
-from sslspec.runs.classification import job
 from sslspec.runs.config_files import load_config
 from sslspec.simulate.channels import CHANNELS
 
@@ -34,7 +34,7 @@ Runs = dict[str, dict[str, dict[str, Any]]]  # method -> column -> metrics
 
 def run(method: str, overrides: dict[str, Any], folder: Path) -> dict[str, Any]:
     logging.getLogger("sslspec").info("%s", folder)
-    job.run(load_config(method if method == "sgssc" else f"baseline:{method}", overrides), folder)
+    jobs.run(load_config(method if method == "sgssc" else f"baseline:{method}", overrides), folder)
     return json.loads((folder / "metrics.json").read_bytes())
 
 

@@ -17,11 +17,11 @@ from typing import Any
 
 from absl import flags
 
+from sslspec import jobs
 from sslspec.errors import InputError, Interrupted, SslspecError
 from sslspec.io.bucket import in_bucket, local_run, with_urls
 from sslspec.io.bucket_folder import working_copy
 from sslspec.io.cache_folder import cache_bytes, cache_folder
-from sslspec.jobs import job_named
 from sslspec.runs.config_files import load_config, nearest_hint, packaged_configs, read_options, split_variant
 from sslspec.runs.folder import flatten, locked, read_record
 from sslspec.training.allocator import keep_freed_memory
@@ -151,27 +151,24 @@ def _train(arguments: Arguments) -> list[str]:
     if config.notice:
         _logger.info(config.notice)
     name = Path(split_variant(arguments.config)[0]).stem
-    return _in_workdir(arguments, functools.partial(job_named(config.job).run, config), name, writes=writes)
+    return _in_workdir(arguments, functools.partial(jobs.run, config), name, writes=writes)
 
 
 def _prepare(arguments: Arguments) -> list[str]:
     config = load_config(arguments.config, arguments.overrides)
-    return job_named(config.job).prepare(config)
+    return jobs.prepare(config)
 
 
 def _predict(arguments: Arguments) -> list[str]:
-    from sslspec.io.saved_model import SavedModel
-
     options, model = read_options(arguments.overrides), local_run(arguments.model)
-    job = job_named(SavedModel.read(model).settings["job"])
-    return _in_workdir(arguments, lambda workdir: job.predict(model, arguments.input, workdir, options), "predict")
+    return _in_workdir(arguments, lambda workdir: jobs.predict(model, arguments.input, workdir, options), "predict")
 
 
 def _report(arguments: Arguments) -> list[str]:
     def redraw(workdir: Path) -> list[str]:
-        job = job_named(read_record(workdir)["config"]["job"])
+        read_record(workdir)  # so that no lock is left in a folder that holds no run
         with locked(workdir):
-            return job.redraw(workdir)
+            return jobs.redraw(workdir)
 
     return _in_workdir(arguments, redraw)
 
@@ -186,13 +183,19 @@ def _export(arguments: Arguments) -> list[str]:
 def _suggest(arguments: Arguments) -> list[str]:
     from sslspec.classify.suggest import suggest
 
-    return _in_workdir(arguments, lambda workdir: suggest(_run_of("classification", workdir), arguments.count))
+    return _in_workdir(
+        arguments, lambda workdir: suggest(jobs.load_classifier, _run_of("classification", workdir), arguments.count)
+    )
 
 
 def _refit(arguments: Arguments) -> list[str]:
     from sslspec.classify.suggest import refit
 
-    return _in_workdir(arguments, lambda workdir: refit(_run_of("classification", workdir)))
+    def act(workdir: Path) -> list[str]:
+        recipe = read_record(_run_of("classification", workdir))["config"].get("recipe", "classify")
+        return refit(jobs.classification_recipe(recipe), workdir)
+
+    return _in_workdir(arguments, act)
 
 
 def _info(arguments: Arguments) -> list[str]:
@@ -215,7 +218,7 @@ def _configs(arguments: Arguments) -> list[str]:
 def _sweep(arguments: Arguments) -> list[str]:
     from sslspec.runs.sweep import parse_grid, sweep
 
-    run = functools.partial(sweep, arguments.config, arguments.overrides, parse_grid(arguments.grid))
+    run = functools.partial(sweep, jobs.run, arguments.config, arguments.overrides, parse_grid(arguments.grid))
     return _in_workdir(arguments, run, "sweep")
 
 

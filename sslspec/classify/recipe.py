@@ -1,6 +1,6 @@
 """The default recipe for signals: pretrain, shape the features by the unlabelled rows, fit a calibrated classifier.
 
-What differs between radio frames and other series is in `classify_radio` and `classify_series`, which offer the same
+What differs between radio frames and other series is in `radio` and `series`, which offer the same
 names.
 """
 
@@ -11,8 +11,7 @@ from types import ModuleType
 import numpy as np
 from ml_collections import ConfigDict
 
-from sslspec.classify import radio as classify_radio
-from sslspec.classify import series as classify_series
+from sslspec.classify import radio, series
 from sslspec.classify.feature_space import Neighbourhood, Projection
 from sslspec.classify.linear import cross_validate, scores, to_probabilities
 from sslspec.evaluation.splits import FOLDS, partition
@@ -25,7 +24,7 @@ from sslspec.runs.classification.rows import chunks, map_signals, sample_rows
 from sslspec.runs.training_context import TrainingContext
 from sslspec.training.settings import TrainSettings
 
-_PARTS: dict[str, ModuleType] = {"iq": classify_radio, "series": classify_series}
+_PARTS: dict[str, ModuleType] = {"iq": radio, "series": series}
 _PRETRAINING_VALUES = 1 << 25  # of the user's data, at most
 _BATCH_SAMPLES = 1 << 15
 _SHAPING_ROWS = 3000

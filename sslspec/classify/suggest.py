@@ -4,6 +4,7 @@ The table is the one record of those labels: filled rows stay in it, and every `
 """
 
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from sslspec.io.signals import Signals
 from sslspec.io.tables import read_table, write_table
 from sslspec.runs.classification import job
 from sslspec.runs.classification.classifier import Classifier
-from sslspec.runs.classification.recipe import SignalModel, recipe_named
+from sslspec.runs.classification.recipe import ClassificationRecipe, SignalModel
 from sslspec.runs.classification.rows import map_signals
 from sslspec.runs.folder import locked, read_record, where_it_started
 from sslspec.runs.lifecycle import Run
@@ -38,11 +39,11 @@ class Answer(NamedTuple):
     label: str
 
 
-def suggest(workdir: Path, count: int) -> list[str]:
+def suggest(load: Callable[[Path], Classifier], workdir: Path, count: int) -> list[str]:
     if not 1 <= count <= MOST_SUGGESTIONS:
         raise InputError(f"--count is {count}, and must be from 1 to {MOST_SUGGESTIONS}")
     with locked(workdir), where_it_started(workdir) as workdir:
-        classifier = Classifier.from_run(workdir)
+        classifier = load(workdir)
         config, signals = _run_data(workdir)
         signals, answers = _with_answers(signals, workdir / _TABLE)
         chosen = choose(classifier.model, signals, count, config.seed)
@@ -55,7 +56,7 @@ def suggest(workdir: Path, count: int) -> list[str]:
     ]
 
 
-def refit(workdir: Path) -> list[str]:
+def refit(recipe: ClassificationRecipe, workdir: Path) -> list[str]:
     if not (workdir / _TABLE).is_file():
         raise InputError(f"{workdir / _TABLE} does not exist; write it with: sslspec suggest --workdir={workdir}")
     with locked(workdir), where_it_started(workdir) as workdir:
@@ -66,10 +67,10 @@ def refit(workdir: Path) -> list[str]:
         if not answers:
             raise InputError(f"the label column of {table} is empty; fill in the rows whose class you can tell")
         job.check_labels(signals)
-        fitted = recipe_named(config.recipe).refit(config, saved, signals)
+        fitted = recipe.refit(config, saved, signals)
         new = [name for name in signals.classes.tolist() if name not in before]
         added = f"Added {len(answers):,} labels from {table}." + (f" New classes: {', '.join(new)}." if new else "")
-        return [added, *this_run.finish(job.write(config, signals, fitted, workdir))]
+        return [added, *this_run.finish(job.write(recipe, config, signals, fitted, workdir))]
 
 
 def choose(model: SignalModel, signals: Signals, count: int, seed: int) -> list[np.ndarray]:

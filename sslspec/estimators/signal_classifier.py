@@ -12,13 +12,13 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
+from sslspec import jobs
 from sslspec.errors import InputError
 from sslspec.estimators.settings import parameters_of_run
 from sslspec.estimators.signal_estimator import SignalEstimator, SignalsLike
 from sslspec.io.array_conversion import UNKNOWN, as_text, encode_labels
 from sslspec.io.bucket import local_run
 from sslspec.io.signals import Signals
-from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.predictions import checked
 from sslspec.runs.classification.rows import map_signals
 
@@ -57,7 +57,7 @@ class SignalClassifier(ClassifierMixin, SignalEstimator):
     def from_run(cls, folder: str | os.PathLike[str]) -> Self:
         """The classifier of a finished run. Its labels are the class names, as in `predictions.csv`."""
         run = local_run(folder)
-        classifier = Classifier.from_run(run)
+        classifier = jobs.load_classifier(run)
         if not classifier.layout.classes:
             raise InputError(f"{folder} holds only an encoder; open it with SelfSupervisedEncoder.from_run")
         estimator = cls(**parameters_of_run(run))

@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
+from sslspec import jobs
 from sslspec.configs import baseline
 from sslspec.errors import InputError
 from sslspec.estimators.settings import parameters_of_run
 from sslspec.estimators.signal_estimator import SignalEstimator, SignalsLike
 from sslspec.io.array_conversion import UNKNOWN
 from sslspec.io.bucket import local_run
-from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.rows import map_signals
 
 _CONFIGS = {"classify": "classify", "sgssc": "sgssc"} | {n: f"baseline:{n}" for n in ("random", *baseline.PRETRAINED)}
@@ -53,7 +53,7 @@ class SelfSupervisedEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, S
     def from_run(cls, folder: str | os.PathLike[str]) -> Self:
         """The encoder of a finished run, with or without labels."""
         run = local_run(folder)
-        classifier, parameters = Classifier.from_run(run), parameters_of_run(run, _CONFIGS.values())
+        classifier, parameters = jobs.load_classifier(run), parameters_of_run(run, _CONFIGS.values())
         estimator = cls(parameters.pop("config", "classify").removeprefix("baseline:"), **parameters)
         estimator._adopt(classifier)
         return estimator

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sslspec import jobs
 from sslspec.errors import InputError
 from sslspec.estimators.settings import estimator_config
 from sslspec.io.signals import Signals
@@ -36,8 +37,9 @@ class SignalEstimator(BaseEstimator):
         config = estimator_config(self, reference, "classification")
         if "protocol" in config and "protocol.repeats" not in (self.overrides or {}):
             config.protocol.repeats = 0  # `fit` learns from every label; setting some aside is the caller's business
-        fitted = job.learn(config, signals, TrainingContext.for_config(config))
-        self._adopt(Classifier(config.recipe, fitted.model, Layout.of(signals)))
+        recipe = jobs.classification_recipe(config.recipe)
+        fitted = job.learn(recipe, config, signals, TrainingContext.for_config(config))
+        self._adopt(Classifier(config.recipe, recipe.restore, fitted.model, Layout.of(signals)))
         self.history_ = fitted.history
 
     def _adopt(self, classifier: Classifier) -> None:

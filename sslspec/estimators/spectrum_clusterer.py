@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from sslspec import jobs
 from sslspec.activity.scan import scan
 from sslspec.estimators.settings import estimator_config, parameters_of_run
 from sslspec.io.bucket import local_run
@@ -60,7 +61,7 @@ class SpectrumClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap
     def from_run(cls, folder: str | os.PathLike[str]) -> Self:
         """The model of a finished run, with the names in its `names.csv`."""
         run = local_run(folder)
-        cataloguer, parameters = job.Cataloguer.from_run(run), parameters_of_run(run)
+        cataloguer, parameters = jobs.load_cataloguer(run), parameters_of_run(run)
         (parameters.get("overrides") or {}).pop("cluster.k", None)
         estimator = cls(cataloguer.model.k, **parameters)
         estimator._adopt(cataloguer)
@@ -69,7 +70,9 @@ class SpectrumClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap
     def fit(self, X: RecordingLike, y: None = None) -> Self:
         config = estimator_config(self, self.config, "clustering", self.n_clusters)
         recording = _as_recording(X, config.data.to_dict())
-        cataloguer, catalogue, _ = job.learn(config, recording, TrainingContext.for_config(config))
+        cataloguer, catalogue, _ = job.learn(
+            jobs.clustering_recipe(config.recipe), config, recording, TrainingContext.for_config(config)
+        )
         self._adopt(cataloguer)
         self.labels_, self.descriptions_, self.tiles_ = catalogue.cluster, catalogue.descriptions, _places(recording)
         return self

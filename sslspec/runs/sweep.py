@@ -3,7 +3,7 @@
 import itertools
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,9 +13,10 @@ from ml_collections import ConfigDict
 from sslspec.errors import InputError, Interrupted, SslspecError
 from sslspec.io.atomic import write_text
 from sslspec.io.fingerprint import fingerprint
-from sslspec.jobs import job_named
 from sslspec.runs.config_files import load_config, split_variant
 from sslspec.runs.folder import flatten, locked
+
+type Job = Callable[[ConfigDict, Path, Path], list[str]]  # from a config, its folder and that of shared encoders
 
 MAX_CELLS = 10_000
 _logger = logging.getLogger(__name__)
@@ -39,7 +40,9 @@ def parse_grid(axes: Sequence[str]) -> dict[str, list[str]]:
     return grid
 
 
-def sweep(reference: str, overrides: Mapping[str, Any], grid: Mapping[str, list[str]], workdir: Path) -> list[str]:
+def sweep(
+    job: Job, reference: str, overrides: Mapping[str, Any], grid: Mapping[str, list[str]], workdir: Path
+) -> list[str]:
     """Run every cell that has not finished. A failed cell is recorded, and tried again by the next sweep."""
     cells = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     configs = [_cell_config(reference, overrides, cell) for cell in cells]  # a typo is refused before any work
@@ -52,7 +55,7 @@ def sweep(reference: str, overrides: Mapping[str, Any], grid: Mapping[str, list[
     with locked(workdir):
         for number, (cell, config) in enumerate(zip(cells, configs, strict=True), 1):
             _logger.info("Cell %d of %d: %s", number, len(cells), ", ".join(map("=".join, cell.items())))
-            rows.append(cell | _run_cell(config, workdir / "cells" / _folder_name(cell), workdir / "encoders"))
+            rows.append(cell | _run_cell(job, config, workdir / "cells" / _folder_name(cell), workdir / "encoders"))
         _write(workdir, rows, list(grid))
     failed = [row for row in rows if "error" in row]
     where = f"{workdir / 'sweep.csv'} and {workdir / 'sweep.html'}"
@@ -73,12 +76,9 @@ def _folder_name(cell: Mapping[str, str]) -> str:
     return name if len(name) <= 200 else f"{name[:170]}-{fingerprint(name)}"
 
 
-def _run_cell(config: ConfigDict, folder: Path, encoders: Path) -> dict[str, Any]:
+def _run_cell(job: Job, config: ConfigDict, folder: Path, encoders: Path) -> dict[str, Any]:
     try:
-        if config.job == "clustering":
-            job_named(config.job).run(config, folder, encoders)
-        else:
-            job_named(config.job).run(config, folder)
+        job(config, folder, encoders)
     except Interrupted:
         raise
     except Exception as error:  # whatever ends one cell must not end the others

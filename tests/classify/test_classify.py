@@ -7,12 +7,12 @@ import jax
 import numpy as np
 import pytest
 
+from sslspec import jobs
 from sslspec.classify import recipe as classify
 from sslspec.classify.radio import structure
 from sslspec.classify.suggest import choose, refit, suggest
 from sslspec.errors import InputError
 from sslspec.io.signals import Signals, Source
-from sslspec.runs.classification import job
 from sslspec.runs.config_files import load_config
 from sslspec.runs.training_context import TrainingContext
 from sslspec.simulate.frames import simulate_signals
@@ -51,8 +51,8 @@ def write(path, rows):
 def unlabelled_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("classify")
     np.savez(folder / "tones.npz", x=tones()[0])
-    job.run(load_config("classify", TINY | {"data.path": folder / "tones.npz"}), folder / "run")
-    suggest(folder / "run", 4)
+    jobs.run(load_config("classify", TINY | {"data.path": folder / "tones.npz"}), folder / "run")
+    suggest(jobs.load_classifier, folder / "run", 4)
     return folder / "run"
 
 
@@ -125,11 +125,11 @@ def test_from_no_labels_through_suggestions_to_a_classifier(run):
     assert {label[int(row["index"])] for row in rows[:3]} == {0, 1, 2}
     assert all((run / row["picture"]).read_bytes().startswith(b"\x89PNG") for row in rows)
     write(run / "suggestions.csv", [row | {"label": NAMES[label[int(row["index"])]]} for row in rows[:3]] + rows[3:])
-    assert "Added 3 labels" in refit(run)[0]
+    assert "Added 3 labels" in refit(classify, run)[0]
     assert [row["label"].lstrip("'") for row in read(run / "predictions.csv")] == NAMES[label].tolist()
     assert json.loads((run / "metrics.json").read_text())["steps"] == 2
 
-    suggest(run, 3)
+    suggest(jobs.load_classifier, run, 3)
     again = read(run / "suggestions.csv")
     assert [bool(row["label"]) for row in again] == [True] * 3 + [False] * 3
     assert len({row["index"] for row in again}) == 6
@@ -150,7 +150,7 @@ def test_refit_names_what_is_wrong_and_keeps_the_model(run, changes, message):
     rows, before = read(run / "suggestions.csv"), (run / "model/model.npz").read_bytes()
     write(run / "suggestions.csv", [row | change for row, change in zip(rows, changes, strict=False)])
     with pytest.raises(InputError, match=message):
-        refit(run)
+        refit(classify, run)
     assert (run / "model/model.npz").read_bytes() == before
 
 

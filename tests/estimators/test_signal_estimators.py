@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import sslspec
-from sslspec.runs.classification import job
+from sslspec import jobs
 from sslspec.runs.config_files import load_config
 
 TINY = {"model.depth": 1, "model.width": 16, "model.heads": 2, "model.mlp_width": 32, "probe.steps": 40}
@@ -32,7 +32,7 @@ def test_classifier_gives_the_launchers_result_and_loads_its_run(tmp_path):
     shown = np.where(np.arange(len(y)) < 15, y, "")
     np.savez(tmp_path / "x.npz", x=x, label=shown)
     settings = TINY | {"data.path": tmp_path / "x.npz", "train.epochs": 2, "seed": 3}
-    job.run(load_config("sgssc", settings), tmp_path / "run")
+    jobs.run(load_config("sgssc", settings), tmp_path / "run")
     with (tmp_path / "run/predictions.csv").open() as file:
         rows = list(csv.DictReader(file))
 

@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import sslspec
-from sslspec.runs.clustering import job
+from sslspec import jobs
 from sslspec.runs.config_files import load_config
 from sslspec.simulate.waterfall import simulate_waterfall
 
@@ -25,7 +25,7 @@ def test_a_clone_of_a_loaded_run_trains_as_the_run_did(tmp_path):
     recording = simulate_waterfall(512)[0]
     np.save(tmp_path / "band.npy", recording.power_db)
     settings = {"data.path": tmp_path / "band.npy", "cluster.k": 3, "cluster.restarts": 2, "seed": 5}
-    job.run(load_config("pca", settings), tmp_path / "run")
+    jobs.run(load_config("pca", settings), tmp_path / "run")
     loaded = sslspec.load(tmp_path / "run")
     expected = sslspec.SpectrumClusterer(3, config="pca", random_state=5, overrides={"cluster.restarts": 2})
     assert loaded.get_params() == expected.get_params()

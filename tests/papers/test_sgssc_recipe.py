@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import pytest
 
+from sslspec import jobs
 from sslspec.errors import InputError
 from sslspec.evaluation.splits import split_rows
 from sslspec.io.saved_model import SavedModel
@@ -53,7 +54,7 @@ def run(tmp_path_factory):
     folder, (x, label) = tmp_path_factory.mktemp("few"), tones()
     x[4, 7] = np.nan
     np.savez(folder / "x.npz", x=x, label=np.where(np.arange(60) < 15, label, -1), classes=NAMES)
-    job.run(configured(data__path=folder / "x.npz"), folder / "run")
+    jobs.run(configured(data__path=folder / "x.npz"), folder / "run")
     return folder / "run"
 
 
@@ -69,14 +70,14 @@ def test_few_labels_give_a_prediction_for_every_row_and_an_estimate(run):
 def test_report_is_redrawn_without_the_data(run):
     page = (run / "report.html").read_text()
     (run / "report.html").unlink()
-    job.redraw(run)
+    jobs.redraw(run)
     assert (run / "report.html").read_text() == page
 
 
 def test_predict_scores_a_labelled_input_by_class_name(run, tmp_path):
     x, label = tones(seed=1)
     np.savez(tmp_path / "new.npz", x=x, label=2 - label, classes=NAMES[::-1])
-    job.predict(run, str(tmp_path / "new.npz"), tmp_path / "out", {})
+    jobs.predict(run, str(tmp_path / "new.npz"), tmp_path / "out", {})
     assert metrics(tmp_path / "out")["accuracy"] > 0.9 and len(table(tmp_path / "out")) == 60
 
 
@@ -84,23 +85,23 @@ def test_predict_scores_a_labelled_input_by_class_name(run, tmp_path):
 def test_another_shape_is_refused(run, tmp_path, shape):
     np.savez(tmp_path / "other.npz", x=np.ones(shape))
     with pytest.raises(InputError, match=r"other\.npz.*learnt from \(1, 20\)"):
-        job.predict(run, str(tmp_path / "other.npz"), tmp_path / "out", {})
+        jobs.predict(run, str(tmp_path / "other.npz"), tmp_path / "out", {})
     with pytest.raises(InputError, match=r"pretrained encoder takes .*\(1, 20\)"):
-        job.run(configured(data__path=tmp_path / "other.npz", pretrained=run), tmp_path / "transfer")
+        jobs.run(configured(data__path=tmp_path / "other.npz", pretrained=run), tmp_path / "transfer")
 
 
 def test_labels_play_no_part_in_pretraining_and_none_leave_an_encoder(run, tmp_path):
     np.savez(tmp_path / "x.npz", x=np.load(run.parent / "x.npz")["x"])
-    lines = job.run(configured(data__path=tmp_path / "x.npz"), tmp_path / "run")
+    lines = jobs.run(configured(data__path=tmp_path / "x.npz"), tmp_path / "run")
     assert "encoder" in lines[0] and not (tmp_path / "run/predictions.csv").exists()
     assert_same(SavedModel.read(tmp_path / "run").arrays["encoder"], SavedModel.read(run).arrays["encoder"])
     with pytest.raises(InputError, match="only an encoder"):
-        job.predict(tmp_path / "run", str(tmp_path / "x.npz"), tmp_path / "out", {})
+        jobs.predict(tmp_path / "run", str(tmp_path / "x.npz"), tmp_path / "out", {})
 
 
 def test_sgssc_learns_to_predict_spectra_and_its_encoder_keeps_the_level_of_masked_signals():
     config = configured(train__epochs=60, train__learning_rate=0.01)
-    fitted = job.learn(config, Signals.from_arrays(tones()[0]), TrainingContext())
+    fitted = job.learn(paper, config, Signals.from_arrays(tones()[0]), TrainingContext())
     true, predicted = fitted.figures["true_spectra"], fitted.figures["predicted_spectra"]
     assert np.corrcoef(true.ravel(), predicted.ravel())[0, 1] > 0.7
     assert fitted.model.inputs(tones()[0]).std() == pytest.approx(0.3, abs=0.01)
@@ -112,7 +113,7 @@ def test_transfer_keeps_the_encoder_and_does_not_depend_on_units(run):
     found = []
     for values in (x, 1e-9 * x + 3e-8):
         signals = Signals.from_arrays(values, shown)
-        model = job.learn(config, signals, TrainingContext.for_config(config)).model
+        model = job.learn(paper, config, signals, TrainingContext.for_config(config)).model
         assert_same(model.variables, SavedModel.read(run).arrays["encoder"])
         found.append(model.probabilities(signals.x))
     np.testing.assert_allclose(*found, atol=0.02)
@@ -129,7 +130,7 @@ def test_refit_gives_the_same_classifier_when_features_do_not_fit_in_memory(run,
 def test_protocol_scores_both_probes_and_test_labels_choose_nothing(run, monkeypatch):
     signals = Signals.from_arrays(*tones(150))
     config = configured(pretrained=run, train__epochs=0, protocol__labels=(0.1, 30), protocol__repeats=2)
-    fitted = job.learn(config, signals, TrainingContext.for_config(config))
+    fitted = job.learn(paper, config, signals, TrainingContext.for_config(config))
     found = fitted.metrics
     assert [found[f"{part}_rows"] for part in ("train", "validation", "test")] == [90, 30, 30]
     assert [(row["classifier"], row["labels"]) for row in found["results"]] == [
@@ -142,7 +143,7 @@ def test_protocol_scores_both_probes_and_test_labels_choose_nothing(run, monkeyp
     split, label = split_rows(signals.label, seed=3), signals.label.copy()
     label[split.test] = (label[split.test] + 1) % 3
     monkeypatch.setattr(paper, "split_rows", lambda *_, **__: split)
-    misled = job.learn(config, dataclasses.replace(signals, label=label), TrainingContext.for_config(config))
+    misled = job.learn(paper, config, dataclasses.replace(signals, label=label), TrainingContext.for_config(config))
     assert misled.metrics["accuracy"] < 0.1
     assert_same(misled.model.save().arrays, fitted.model.save().arrays)
 
@@ -151,7 +152,7 @@ def test_supervised_baseline_trains_the_encoder(run):
     x, label = tones()
     config = configured("baseline:supervised", pretrained=run, finetune__steps=60, finetune__learning_rate=0.01)
     signals = Signals.from_arrays(x, np.where(np.arange(60) < 15, label, -1))
-    model = job.learn(config, signals, TrainingContext.for_config(config)).model
+    model = job.learn(paper, config, signals, TrainingContext.for_config(config)).model
     assert (model.probabilities(signals.x).argmax(-1) == label).mean() > 0.9
     before = SavedModel.read(run).arrays["encoder"]
     assert not np.allclose(model.variables["params"]["embed"]["kernel"], before["params"]["embed"]["kernel"])
@@ -164,7 +165,7 @@ def test_each_recording_gets_one_row(tmp_path):
         for number in range(2):
             iq = np.exp(2j * np.pi * turns * time) * (time > 2000) + 0.01 * rng.normal(size=len(time))
             iq.astype(np.complex64).tofile(tmp_path / "data" / folder / f"{number}_433.92M_250k.cf32")
-    job.run(configured("baseline:random", data__path=tmp_path / "data", data__frame_length=16), tmp_path / "run")
+    jobs.run(configured("baseline:random", data__path=tmp_path / "data", data__frame_length=16), tmp_path / "run")
     rows = table(tmp_path / "run")
     assert len(rows) == 6
     assert [row["label"] for row in rows] == ["slow" if "slow/" in row["source"] else "fast" for row in rows]
@@ -183,4 +184,4 @@ def test_each_recording_gets_one_row(tmp_path):
 )
 def test_what_cannot_work_is_refused_before_training(label, settings, message):
     with pytest.raises(InputError, match=message):
-        job.learn(configured(**settings), Signals.from_arrays(tones(4)[0], label), TrainingContext())
+        job.learn(paper, configured(**settings), Signals.from_arrays(tones(4)[0], label), TrainingContext())

@@ -1,14 +1,14 @@
 """A fitted recipe together with what it was fitted on: all that is needed to classify other signals."""
 
 import dataclasses
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 from sslspec.errors import InputError
 from sslspec.io.array_conversion import Kind
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
-from sslspec.runs.classification.recipe import SignalModel, recipe_named
+from sslspec.runs.classification.recipe import SignalModel
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Layout:
 @dataclasses.dataclass(frozen=True)
 class Classifier:
     recipe: str
+    restore_model: Callable[[SavedModel], SignalModel]
     model: SignalModel
     layout: Layout
 
@@ -52,17 +53,9 @@ class Classifier:
         return SavedModel(saved.settings | settings, saved.arrays)
 
     @classmethod
-    def restore(cls, saved: SavedModel) -> "Classifier":
-        recipe = saved.settings["recipe"]
-        return cls(recipe, recipe_named(recipe).restore(saved), Layout(**saved.settings["signals"]))
-
-    @classmethod
-    def from_run(cls, run: Path) -> "Classifier":
-        saved = SavedModel.read(run)
-        if saved.settings["job"] != "classification":
-            raise InputError(f"{run} holds a {saved.settings['job']} model, not one for signals")
-        return cls.restore(saved)
+    def restore(cls, saved: SavedModel, restore_model: Callable[[SavedModel], SignalModel]) -> "Classifier":
+        return cls(saved.settings["recipe"], restore_model, restore_model(saved), Layout(**saved.settings["signals"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A model holds compiled functions, so it is pickled in its saved form.
-        return Classifier.restore, (self.save(),)
+        return Classifier.restore, (self.save(), self.restore_model)

@@ -14,13 +14,11 @@ from sslspec.io.signal_readers import READ_OPTIONS, load_signals
 from sslspec.io.signals import Signals
 from sslspec.runs.classification import outputs
 from sslspec.runs.classification.classifier import Classifier, Layout
-from sslspec.runs.classification.recipe import Fitted, recipe_named
+from sslspec.runs.classification.recipe import ClassificationRecipe, Fitted
 from sslspec.runs.lifecycle import Outcome, Run
 from sslspec.runs.training_context import TrainingContext
 
 _logger = logging.getLogger(__name__)
-
-redraw = outputs.redraw
 
 
 def load_data(config: ConfigDict) -> Signals:
@@ -34,10 +32,10 @@ def load_data(config: ConfigDict) -> Signals:
     return simulate_signals(data.simulated_frames, data.simulated_channel, config.seed, **length)
 
 
-def learn(config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitted:
+def learn(recipe: ClassificationRecipe, config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitted:
     """Fit the config's recipe."""
     check_labels(signals)
-    return recipe_named(config.recipe).fit(config, signals, context)
+    return recipe.fit(config, signals, context)
 
 
 def check_labels(signals: Signals) -> None:
@@ -49,32 +47,34 @@ def check_labels(signals: Signals) -> None:
         )
 
 
-def prepare(config: ConfigDict) -> list[str]:
+def prepare(recipe: ClassificationRecipe, config: ConfigDict) -> list[str]:
     signals = load_data(config)
-    recipe_named(config.recipe).prepare(config, signals)
+    recipe.prepare(config, signals)
     return [f"The dataset of {len(signals):,} signals is ready."]
 
 
-def run(config: ConfigDict, workdir: Path) -> list[str]:
+def run(recipe: ClassificationRecipe, config: ConfigDict, workdir: Path) -> list[str]:
     this_run = Run(workdir)
     signals = load_data(config)
 
     def work(context: TrainingContext, folder: Path) -> Outcome:
-        return write(config, signals, learn(config, signals, context), folder)
+        return write(recipe, config, signals, learn(recipe, config, signals, context), folder)
 
-    return this_run.train(config, signals.fingerprint, work, redraw)
+    return this_run.train(config, signals.fingerprint, work, outputs.redraw)
 
 
-def write(config: ConfigDict, signals: Signals, fitted: Fitted, folder: Path) -> Outcome:
+def write(recipe: ClassificationRecipe, config: ConfigDict, signals: Signals, fitted: Fitted, folder: Path) -> Outcome:
     """Write a training run's model, predictions and report."""
-    classifier = Classifier(config.recipe, fitted.model, Layout.of(signals))
+    classifier = Classifier(config.recipe, recipe.restore, fitted.model, Layout.of(signals))
     classifier.save().write(folder / "model")
     title = Path(config.data.path).name or f"Simulated frames, {config.data.simulated_channel} channel"
     return outputs.write_run(folder, classifier, signals, fitted, title, config.seed)
 
 
-def predict(model_dir: Path, input_path: str, workdir: Path, read_options: Mapping[str, Any]) -> list[str]:
-    this_run, classifier = Run(workdir), Classifier.from_run(model_dir)
+def predict(
+    classifier: Classifier, model_dir: Path, input_path: str, workdir: Path, read_options: Mapping[str, Any]
+) -> list[str]:
+    this_run = Run(workdir)
     layout = classifier.layout
     if not layout.classes:
         raise InputError(

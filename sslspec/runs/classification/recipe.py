@@ -1,27 +1,18 @@
 """What the classification job asks of a recipe.
 
-A recipe is a module with four functions:
-
-- `prepare(config, signals)` only builds its dataset;
-- `fit(config, signals, context) -> Fitted` pretrains, then fits a classifier if any row has a label;
-- `refit(config, saved, signals) -> Fitted` fits the classifier again on a saved encoder, without pretraining;
-- `restore(saved) -> SignalModel`.
-
 Before a recipe sees them, the job has checked that the labels, if there are any, name at least two classes. Before a
 model sees new rows, it has checked that their channels and length are those of training. K counts the classes.
 """
 
 import dataclasses
-import importlib
-from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from ml_collections import ConfigDict
 
-from sslspec.errors import InputError
 from sslspec.io.saved_model import SavedModel
-
-_RECIPES = {"paper": "sslspec.papers.sgssc.recipe", "classify": "sslspec.classify.recipe"}
+from sslspec.io.signals import Signals
+from sslspec.runs.training_context import TrainingContext
 
 
 class SignalModel(Protocol):
@@ -54,7 +45,14 @@ class Fitted:
     figures: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)  # further fields of `ClassificationReport`
 
 
-def recipe_named(name: str) -> ModuleType:
-    if name not in _RECIPES:
-        raise InputError(f"there is no classification recipe {name!r}; choose from {', '.join(_RECIPES)}")
-    return importlib.import_module(_RECIPES[name])
+class ClassificationRecipe(Protocol):
+    def prepare(self, config: ConfigDict, signals: Signals) -> object:
+        """Only build the dataset."""
+
+    def fit(self, config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitted:
+        """Pretrain, then fit a classifier if any row has a label."""
+
+    def refit(self, config: ConfigDict, saved: SavedModel, signals: Signals) -> Fitted:
+        """Fit the classifier again on a saved encoder, without pretraining."""
+
+    def restore(self, saved: SavedModel) -> SignalModel: ...

@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,14 @@ from sslspec.results.catalogue import Catalogue
 from sslspec.results.names import Names, read_names
 from sslspec.runs.clustering import outputs
 from sslspec.runs.clustering.collector import Collector
-from sslspec.runs.clustering.recipe import MAX_CLUSTERS, UNKNOWN, Fitted, TileModel, recipe_named, training_depends_on_k
+from sslspec.runs.clustering.recipe import (
+    MAX_CLUSTERS,
+    UNKNOWN,
+    ClusteringRecipe,
+    Fitted,
+    TileModel,
+    training_depends_on_k,
+)
 from sslspec.runs.clustering.resolution import note_other_resolution, resolution_of
 from sslspec.runs.clustering.scores import evaluate
 from sslspec.runs.lifecycle import Outcome, Run
@@ -31,14 +38,13 @@ from sslspec.runs.training_context import TrainingContext
 
 _logger = logging.getLogger(__name__)
 
-redraw = outputs.redraw
-
 
 @dataclasses.dataclass(frozen=True)
 class Cataloguer:
     """A fitted recipe with its clusters' names: all that is needed to catalogue another recording."""
 
     recipe: str
+    restore_model: Callable[[SavedModel], TileModel]
     model: TileModel
     names: Names
     read_options: dict[str, Any]  # those that a new recording must share with the one that was learnt from
@@ -56,41 +62,46 @@ class Cataloguer:
         return SavedModel(saved.settings | settings, saved.arrays)
 
     @classmethod
-    def restore(cls, saved: SavedModel) -> "Cataloguer":
+    def restore(cls, saved: SavedModel, restore_model: Callable[[SavedModel], TileModel]) -> "Cataloguer":
         settings = saved.settings
-        model = recipe_named(settings["recipe"]).restore(saved)
         names = Names.from_json(settings["names"])
-        return cls(settings["recipe"], model, names, settings["read"], settings["resolution"])
+        return cls(
+            settings["recipe"], restore_model, restore_model(saved), names, settings["read"], settings["resolution"]
+        )
 
-    @classmethod
-    def from_run(cls, run: Path) -> "Cataloguer":
-        """The model of a run, with the names as they stand in its `names.csv` now."""
-        cataloguer = cls.restore(SavedModel.read(run))
+    def with_names_in(self, run: Path) -> "Cataloguer":
+        """With the names as they stand now in the `names.csv` of a run, or of the run around a `model/`."""
         names_path = (run if (run / "model").is_dir() else run.resolve().parent) / "names.csv"
-        return dataclasses.replace(cataloguer, names=read_names(names_path, cataloguer.names))
+        return dataclasses.replace(self, names=read_names(names_path, self.names))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A model holds compiled functions and device arrays, and its saved form does not.
-        return Cataloguer.restore, (self.save(),)
+        return Cataloguer.restore, (self.save(), self.restore_model)
 
     def catalogue(self, recording: Recording) -> Catalogue:
         note_other_resolution(self.resolution, recording)
         return _catalogue(self.model, TileGrid(recording), seed=0, mark_unknown=True)
 
 
-def learn(config: ConfigDict, recording: Recording, context: TrainingContext) -> tuple[Cataloguer, Catalogue, Fitted]:
+def learn(
+    recipe: ClusteringRecipe, config: ConfigDict, recording: Recording, context: TrainingContext
+) -> tuple[Cataloguer, Catalogue, Fitted]:
     """Fit the config's recipe, and catalogue the recording that it learnt from."""
     if not 0 <= config.cluster.k <= MAX_CLUSTERS:
         raise InputError(f"cluster.k is {config.cluster.k}, and the limits are 0 and {MAX_CLUSTERS}")
     grid = TileGrid(recording)
-    fitted: Fitted = recipe_named(config.recipe).fit(config, grid, context)
+    fitted = recipe.fit(config, grid, context)
     catalogue = _catalogue(fitted.model, grid, config.seed, mark_unknown=False)
     samples = next((segment.samples for segment in recording.segments if segment.samples), None)
     read_options: dict[str, Any] = {"timezone": config.data.timezone}
     if samples and recording.fft_size:
         read_options |= {"fft_size": recording.fft_size, "average": samples.per_row // recording.fft_size}
     names = outputs.automatic_names(catalogue)
-    return Cataloguer(config.recipe, fitted.model, names, read_options, resolution_of(recording)), catalogue, fitted
+    return (
+        Cataloguer(config.recipe, recipe.restore, fitted.model, names, read_options, resolution_of(recording)),
+        catalogue,
+        fitted,
+    )
 
 
 def load_data(config: ConfigDict) -> tuple[Recording, Boxes | None]:
@@ -105,13 +116,13 @@ def load_data(config: ConfigDict) -> tuple[Recording, Boxes | None]:
     return simulate_waterfall(config.data.simulated_rows, config.seed)
 
 
-def prepare(config: ConfigDict) -> list[str]:
+def prepare(recipe: ClusteringRecipe, config: ConfigDict) -> list[str]:
     grid = TileGrid(load_data(config)[0])
-    recipe_named(config.recipe).prepare(config, grid)
+    recipe.prepare(config, grid)
     return [f"The dataset for {len(grid):,} tiles is ready."]
 
 
-def run(config: ConfigDict, workdir: Path, encoders: Path | None = None) -> list[str]:
+def run(recipe: ClusteringRecipe, config: ConfigDict, workdir: Path, encoders: Path | None = None) -> list[str]:
     """Train into `workdir`. Runs with one `encoders` folder train an encoder that does not depend on k only once."""
     this_run = Run(workdir)
     recording, boxes = load_data(config)
@@ -120,16 +131,18 @@ def run(config: ConfigDict, workdir: Path, encoders: Path | None = None) -> list
         if encoders and not training_depends_on_k(config):
             settings = [config.to_dict() | {"cluster": None}, recording.fingerprint]
             context = dataclasses.replace(context, training_folder=encoders / fingerprint(settings))
-        cataloguer, catalogue, fitted = learn(config, recording, context)
+        cataloguer, catalogue, fitted = learn(recipe, config, recording, context)
         cataloguer.save().write(folder / "model")
         title = Path(config.data.path).name or "A simulated 868 MHz band"
         return _write(folder, cataloguer, catalogue, boxes, title, fitted)
 
-    return this_run.train(config, recording.fingerprint, work, redraw)
+    return this_run.train(config, recording.fingerprint, work, outputs.redraw)
 
 
-def predict(model_dir: Path, input_path: str, workdir: Path, read_options: Mapping[str, Any]) -> list[str]:
-    this_run, cataloguer = Run(workdir), Cataloguer.from_run(model_dir)
+def predict(
+    cataloguer: Cataloguer, model_dir: Path, input_path: str, workdir: Path, read_options: Mapping[str, Any]
+) -> list[str]:
+    this_run = Run(workdir)
     data = {**cataloguer.read_options, **read_options, "path": input_path}
     recording, boxes = _read(input_path, data)
 

@@ -1,25 +1,19 @@
-"""What the clustering job asks of a recipe.
-
-A recipe is a module with `prepare(config, grid)`, which only builds its dataset, `fit(config, grid, context)` giving
-`Fitted`, and `restore(saved)` giving the `TileModel` again.
-"""
+"""What the clustering job asks of a recipe."""
 
 import dataclasses
-import importlib
-from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from ml_collections import ConfigDict
 
 from sslspec.activity.scan import ScannedBand
-from sslspec.errors import InputError
 from sslspec.io.saved_model import SavedModel
+from sslspec.io.tiles import TileGrid
 from sslspec.methods import method_class
+from sslspec.runs.training_context import TrainingContext
 
 UNKNOWN = -1
 MAX_CLUSTERS = 1000
-_RECIPES = {"paper": "sslspec.papers.deepcluster.recipe", "explore": "sslspec.explore.recipe"}
 
 
 class Assigned(NamedTuple):
@@ -51,10 +45,13 @@ class Fitted:
     metrics: dict[str, Any]  # for metrics.json; `explained_variance` is drawn if it is there
 
 
-def recipe_named(name: str) -> ModuleType:
-    if name not in _RECIPES:
-        raise InputError(f"there is no clustering recipe {name!r}; choose from {', '.join(_RECIPES)}")
-    return importlib.import_module(_RECIPES[name])
+class ClusteringRecipe(Protocol):
+    def prepare(self, config: ConfigDict, grid: TileGrid) -> object:
+        """Only build the dataset."""
+
+    def fit(self, config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted: ...
+
+    def restore(self, saved: SavedModel) -> TileModel: ...
 
 
 def training_depends_on_k(config: ConfigDict) -> bool:
