@@ -130,7 +130,7 @@ def _warm(work: Callable[[], object]) -> float:
 
 
 def _accept_guesses(path: Path) -> None:
-    with path.open(newline="") as file:
+    with path.open(newline="", encoding="utf-8-sig") as file:
         rows = [(row["source"], row["index"], row["guess"]) for row in csv.DictReader(file)]
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([("source", "index", "label"), *rows])

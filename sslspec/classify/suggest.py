@@ -164,4 +164,4 @@ def _write(
         "guess": [None] * len(answers) + [guess or None for guess in guesses],
         "picture": [None] * len(answers) + pictures,
     }
-    write_table(workdir / _TABLE, columns)
+    write_table(workdir / _TABLE, columns, editable=True)

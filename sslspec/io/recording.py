@@ -6,15 +6,13 @@ import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from sslspec.errors import InputError
+from sslspec.io.captures import Capture
 from sslspec.io.clock import time_zone
-
-if TYPE_CHECKING:
-    from sslspec.io.recordings.captures import Capture
 
 _VALUES_PER_READ = 1 << 20
 
@@ -29,6 +27,8 @@ class Samples:
     first_sample: int = 0  # within the source
     rate_hz: float | None = None
     center_hz: float | None = None
+    full_scale: float | None = None  # the size of I or Q at which the receiver clips; None for float samples
+    is_complex: bool = True  # if not, Q is 0 and the band runs from `center_hz`, or 0 Hz, to half the rate above it
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ class Recording:
     timezone: str = "UTC"  # in which dated times are shown
     fft_size: int | None = None  # that IQ samples were turned into rows with
     files: tuple[Path, ...] = ()  # every file that it is read from
-    captures: tuple["Capture", ...] = ()  # where the samples of IQ files lie
+    captures: tuple[Capture, ...] = ()  # where the samples of IQ files lie
 
     def __repr__(self) -> str:
         return f"Recording({self.format}, shape={self.power_db.shape}, segments={len(self.segments)})"

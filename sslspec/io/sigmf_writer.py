@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sslspec.errors import InputError
-from sslspec.io.recordings.captures import Capture, Encoding
+from sslspec.io.captures import Capture, Encoding
 from sslspec.io.recordings.sigmf import DATA, EXPORTED_BY, Annotation
 
 

@@ -1,5 +1,6 @@
 """Read tables as people and spreadsheets save them, and write CSV that is safe to open in a spreadsheet."""
 
+import codecs
 import csv
 import dataclasses
 import functools
@@ -159,11 +160,14 @@ def split_rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tup
         raise InputError(f"{path}, line {reader.line_num}: not a table ({error})") from None
 
 
-def write_table(path: Path, columns: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> None:
+def write_table(
+    path: Path, columns: Mapping[str, Any] | Iterable[Mapping[str, Any]], *, editable: bool = False
+) -> None:
     """Write a CSV whole or not at all, from a dict of columns or from a stream of such dicts.
 
     NaN and None become empty cells and booleans 0 or 1. Text that a spreadsheet would run as a formula gets a leading
-    apostrophe, which `Table.text` takes off again.
+    apostrophe, which `Table.text` takes off again. A table that is `editable` starts with a byte-order mark, without
+    which Excel misreads UTF-8.
     """
     import polars as pl
 
@@ -181,6 +185,7 @@ def write_table(path: Path, columns: Mapping[str, Any] | Iterable[Mapping[str, A
         return pl.select(pl.when(formula).then("'" + column).when(column != "").then(column).alias(heading)).to_series()
 
     with open_atomic(path) as file:
+        file.write(codecs.BOM_UTF8 if editable else b"")
         for index, chunk in enumerate([columns] if isinstance(columns, Mapping) else columns):
             frame = pl.DataFrame([series(heading, values) for heading, values in chunk.items()])
             for start in range(0, max(len(frame), 1), _CHUNK_ROWS):

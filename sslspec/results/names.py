@@ -63,7 +63,9 @@ def read_names(path: Path, defaults: Names) -> Names:
 
 
 def write_names(path: Path, names: Names) -> None:
-    write_table(path, {"cluster": range(len(names.name)), "name": names.name, "occupied": names.occupied})
+    write_table(
+        path, {"cluster": range(len(names.name)), "name": names.name, "occupied": names.occupied}, editable=True
+    )
 
 
 def _check_format(version: int, what: str) -> None:

@@ -108,7 +108,27 @@ def test_wav(tmp_path, dtype):
     np.testing.assert_allclose(segment.samples.read(5, 50), TONE[5:50], atol=0.006)
 
 
-def test_wav_that_is_cut_off_or_audio(tmp_path, caplog):
+@pytest.mark.parametrize("center_hz", [None, 14.074e6])
+def test_mono_wav_is_real_valued(tmp_path, center_hz):
+    wavfile.write(tmp_path / "a_7074kHz.wav", 8000, np.frombuffer(stored(TONE.real, "<i2"), "<i2"))
+    (segment,) = load_recording(tmp_path / "a_7074kHz.wav", center_hz=center_hz).segments
+    assert peak(segment) == ((center_hz or 0) + 1e3, -12.04)
+    assert segment.frequencies_hz[[0, -1]] - (center_hz or 0) == pytest.approx([0, 4000 - segment.bin_width_hz])
+    assert (segment.samples.full_scale, segment.samples.is_complex) == (1.0, False)
+
+
+@pytest.mark.parametrize("average", [1, 3])
+@pytest.mark.parametrize("scale", [1e-24, 1e-9, 1e22])
+def test_the_scale_of_float_samples_only_shifts_the_levels(tmp_path, scale, average):
+    noise = np.random.default_rng(0).standard_normal(4096, np.float32)
+    noise.tofile(tmp_path / "a.cf32")
+    (noise * scale).tofile(tmp_path / "b.cf32")
+    plain, scaled = (load_recording(tmp_path / name, average=average) for name in ("a.cf32", "b.cf32"))
+    np.testing.assert_allclose(scaled.power_db[:] - plain.power_db[:], 20 * np.log10(scale), atol=0.01)
+    assert scaled.segments[0].samples.full_scale is None
+
+
+def test_wav_that_is_cut_off_or_has_three_channels(tmp_path, caplog):
     path = tmp_path / "a.wav"
     wavfile.write(path, 8000, np.ones((1024, 2), np.int16))
     path.write_bytes(path.read_bytes()[:-2048])
@@ -116,7 +136,7 @@ def test_wav_that_is_cut_off_or_audio(tmp_path, caplog):
     path.write_bytes(path.read_bytes()[:30])
     with pytest.raises(InputError, match="header is incomplete"):
         load_recording(path)
-    wavfile.write(path, 8000, np.ones(1024, np.int16))
+    wavfile.write(path, 8000, np.ones((1024, 3), np.int16))
     with pytest.raises(InputError, match="IQ has two"):
         load_recording(path)
 

@@ -90,6 +90,13 @@ def test_writer_disarms_formulas_and_leaves_numbers(tmp_path):
     assert path.read_text() == "name,value,flag\n'=1+1,,1\n-1,-1.5,0\n'@x,2.0,1\n'-1+2,,0\n"
 
 
+def test_only_a_table_that_users_edit_has_a_byte_order_mark(tmp_path):
+    for editable, start in (True, b"\xef\xbb\xbfname"), (False, b"name"):
+        write_table(tmp_path / "a.csv", {"name": ["500 µs – door"]}, editable=editable)
+        assert (tmp_path / "a.csv").read_bytes().startswith(start)
+        assert read_table(tmp_path / "a.csv", ["name"]).text("name") == ["500 µs – door"]
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     def chunks():
         yield {"a": [1]}

@@ -64,7 +64,7 @@ def test_names_are_replaced_until_they_are_edited(tmp_path, catalogue, caplog):
     write_run(tmp_path, catalogue)
     renamed = dataclasses.replace(outputs.automatic_names(catalogue), name=("a", "b", "c"))
     write_run(tmp_path, catalogue, names=renamed)
-    assert (tmp_path / "names.csv").read_text() == "cluster,name,occupied\n0,a,0\n1,b,1\n2,c,1\n"
+    assert (tmp_path / "names.csv").read_text() == "\ufeffcluster,name,occupied\n0,a,0\n1,b,1\n2,c,1\n"
 
     (tmp_path / "names.csv").write_text(edited := "Cluster;Name;Occupied\n1;beacon;1\n")
     assert any("33.3%  beacon" in line for line in write_run(tmp_path, catalogue))

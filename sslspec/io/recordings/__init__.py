@@ -9,13 +9,14 @@ from typing import Any
 
 from sslspec.errors import InputError
 from sslspec.io.bucket import in_bucket, with_urls
+from sslspec.io.captures import Capture
 from sslspec.io.fingerprint import fingerprint
 from sslspec.io.recording import Recording, Segment
 from sslspec.io.recordings import sigmf
-from sslspec.io.recordings.captures import Capture, default_fft_size, waterfall_segments
 from sslspec.io.recordings.formats import SUPPORTED, Format, format_of, why_not_a_recording
 from sslspec.io.recordings.listing import list_files
 from sslspec.io.recordings.options import NoRecordingError, ReadOptions
+from sslspec.io.recordings.spectrogram import default_fft_size, waterfall_segments
 from sslspec.io.spool import Spool
 from sslspec.io.text import file_errors
 

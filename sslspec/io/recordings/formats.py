@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sslspec.errors import InputError
+from sslspec.io.captures import Capture
 from sslspec.io.recording import Segment
 from sslspec.io.recordings import logatec, matrix, raw_iq, sigmf, sweep_csv, sweep_lines, wav
-from sslspec.io.recordings.captures import Capture
 from sslspec.io.recordings.options import NoRecordingError, ReadOptions, holds_signals
 from sslspec.io.spool import Spool
 from sslspec.io.text import file_errors, read_head

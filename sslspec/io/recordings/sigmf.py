@@ -18,8 +18,8 @@ from typing import Any
 import numpy as np
 
 from sslspec.errors import InputError
+from sslspec.io.captures import Capture, Encoding, values_of, whole_samples
 from sslspec.io.clock import parse_stamps, time_zone
-from sslspec.io.recordings.captures import Capture, Encoding, values_of, whole_samples
 from sslspec.io.recordings.options import ReadOptions
 from sslspec.io.spool import Spool
 from sslspec.io.text import check_expansion, file_errors, read_head

@@ -1,4 +1,4 @@
-"""Two-channel WAV, with I on the left and Q on the right."""
+"""WAV: two channels are I and Q, and one channel is real-valued samples."""
 
 import logging
 import struct
@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io.recordings.captures import Capture, Encoding, values_of, whole_samples
+from sslspec.io.captures import Capture, Encoding, values_of, whole_samples
 from sslspec.io.recordings.options import ReadOptions
 from sslspec.io.recordings.raw_iq import from_name
 from sslspec.io.spool import Spool
@@ -38,8 +38,8 @@ def read_wav(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:
         except (struct.error, KeyError):
             raise InputError(f"{path} is cut off or is no WAV file: its header is incomplete") from None
         offset = file.tell()
-    if channels != 2:
-        raise InputError(f"{path} has {channels} channel(s), but IQ has two; record the baseband, not the audio")
+    if channels not in (1, 2):
+        raise InputError(f"{path} has {channels} channels, but IQ has two and real-valued samples have one")
     if (kind, bits) not in _COMPONENTS:
         raise InputError(f"{path} is a compressed or unusual WAV file; convert it to 16-bit PCM or 32-bit float")
     present = path.stat().st_size - offset
@@ -54,7 +54,7 @@ def read_wav(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:
         triples = read_values(offset + (at - offset) // 4 * 3, np.uint8, 3 * count).reshape(-1, 3)
         return np.pad(triples, ((0, 0), (1, 0))).view(dtype)[:, 0]
 
-    encoding, named = Encoding(np.dtype(_COMPONENTS[kind, bits])), from_name(path, options)
+    encoding, named = Encoding(np.dtype(_COMPONENTS[kind, bits]), channels == 2), from_name(path, options)
     count = whole_samples(path, size // 3 * 4 if bits == 24 else size, encoding)
     rate_hz = options.sample_rate_hz or float(rate_hz) or None
     file_as_is = None if bits == 24 else path
@@ -66,7 +66,7 @@ def read_wav(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:
             offset,
             count,
             rate_hz,
-            named.center_hz,
+            named.center_hz if channels == 2 else options.center_hz,  # audio is named after the dial, in any mode
             file=file_as_is,
         )
     ]
