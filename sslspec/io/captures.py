@@ -59,14 +59,18 @@ class Capture:
     start_time: float | None = None  # UNIX seconds
     first_sample: int = 0  # within the source
     file: Path | None = None  # in which the samples lie at `offset`; None if they have to be unpacked
+    lost_samples: int = 0  # that the receiver dropped before this capture, in all
 
     def read(self, start: int, stop: int) -> np.ndarray:
+        return self.encoding.decode(self.stored(start, stop))
+
+    def stored(self, start: int, stop: int) -> np.ndarray:
         size, component = self.encoding.sample_bytes, self.encoding.component
         values = max(min(stop, self.count) - start, 0) * size // component.itemsize
         stored = self.read_values(self.offset + start * size, component, values)
         if len(stored) < values:
             raise InputError(f"{self.source} has become shorter since it was opened")
-        return self.encoding.decode(stored)
+        return stored
 
 
 def values_of(path: Path) -> ReadValues:

@@ -88,6 +88,8 @@ def test_several_files_get_a_folder_and_a_wav_header_is_skipped(tmp_path):
     exported = sigmf.fromfile(tmp_path / "out" / "b.sigmf-meta")
     exported.validate()
     np.testing.assert_array_equal(exported.read_samples(), samples())
+    assert (tmp_path / "out" / "b.sigmf-data").read_bytes() == samples().tobytes()
+    export(tmp_path / "run", tmp_path / "out.sigmf-meta")  # an unchanged copy may be replaced
     assert 15e3 < exported.get_annotations()[0]["core:freq_lower_edge"] < 20e3  # no centre is known
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from sslspec.io.fingerprint import fingerprint
 from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording, reader_arguments
 from sslspec.io.recordings.sigmf import META, Annotation
-from sslspec.io.sigmf_writer import sigmf_metadata
+from sslspec.io.sigmf_export import SigmfExport
 from sslspec.io.tables import write_table
 from sslspec.io.tiles import TileGrid
 from sslspec.results.merged_tiles import named_boxes
@@ -54,29 +53,12 @@ def export(workdir: Path, output: Path) -> list[str]:
 
 def _export_sigmf(workdir: Path, output: Path, tiles: Columns, boxes: Columns) -> list[str]:
     recording = _recording_of(workdir, tiles)
-    sources = list(dict.fromkeys(segment.source for segment in recording.segments))
-    stems = Counter(Path(source).stem for source in sources)
-    contents, links = {}, {}
-    for number, source in enumerate(sources):
-        stem = Path(source).stem
-        name = f"{stem}{META}" if stems[stem] == 1 else f"{number}-{stem}{META}"
-        path = output if len(sources) == 1 else output.with_suffix("") / name
-        captures = [capture for capture in recording.captures if capture.source == source]
-        annotations = [_annotation(recording, boxes, box) for box in np.flatnonzero(boxes["source"] == source)]
-        contents[path], link = sigmf_metadata(path, captures, annotations)
-        data = Path(captures[0].file or source).resolve()
-        if not (link.exists() and link.samefile(data)):
-            links[link] = data
-    if taken := [link for link in links if os.path.lexists(link)]:
-        raise InputError(f"{taken[0]} exists and is left as it is; choose another --output")
-    with _replacing_only_exports(workdir, contents):
-        for link, data in links.items():
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(data)
-        for path, content in contents.items():
-            write_json(path, content)
-    place = output if len(sources) == 1 else f"{len(sources)} {META} files in {output.with_suffix('')}"
-    return [f"Wrote {len(boxes['name']):,} annotations to {place}. The samples are linked, not copied."]
+    annotations: dict[str, list[Annotation]] = {}
+    for box, source in enumerate(boxes["source"]):
+        annotations.setdefault(source, []).append(_annotation(recording, boxes, box))
+    planned = SigmfExport(recording, annotations, output)
+    with _replacing_only_exports(workdir, planned.files):
+        return [planned.write()]
 
 
 def _recording_of(workdir: Path, tiles: Columns) -> Recording:
