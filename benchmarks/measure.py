@@ -25,9 +25,9 @@ def median_seconds(work: Work) -> tuple[float, object]:
 
 def main(subject: str, case: str, contender: str, scratch: str) -> None:
     if contender == "sslspec":
-        from sslspec.training.allocator import keep_freed_memory
+        from sslspec import tune_process
 
-        keep_freed_memory()  # as the launcher does
+        tune_process()  # as the launcher does
     set_up = importlib.import_module(f"benchmarks.{subject}").CASES[int(case)].contenders[contender]
     seconds, result = median_seconds(set_up(Path(scratch)))
     print(json.dumps({"seconds": seconds, "note": result if isinstance(result, str) else ""}))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sslspec.io.recordings import load_recording
     from sslspec.io.signal_readers import load_signals
     from sslspec.io.signals import Signals
+    from sslspec.process import tune_process
 
 _HOMES = {
     "InputError": "errors",
@@ -25,6 +26,7 @@ _HOMES = {
     "load": "estimators.loading",
     "load_recording": "io.recordings",
     "load_signals": "io.signal_readers",
+    "tune_process": "process",
 }
 __all__ = [
     "InputError",
@@ -37,6 +39,7 @@ __all__ = [
     "load",
     "load_recording",
     "load_signals",
+    "tune_process",
 ]
 
 

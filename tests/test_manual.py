@@ -135,7 +135,7 @@ def test_a_sweep_survives_a_failed_cell_and_trains_once_for_all_k(walked, launch
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_and_links_are_real(page):
     for words in commands("".join(blocks(page, "(?:sh|bash)"))):
-        arguments = cli.parse(words)[1]
+        arguments = cli.parse(words, cli.COMMANDS)[1]
         if arguments.config and "$" not in " ".join(words):
             load_config(arguments.config, arguments.overrides)
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):

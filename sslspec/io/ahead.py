@@ -4,15 +4,11 @@ import collections
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
-import numpy as np
-
 _AHEAD = 2
 
 
 def map_ahead[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`, with the next few results worked out while the caller uses this one."""
-    # Once glibc has freed a block this large, it reuses the memory of smaller ones instead of mapping each afresh.
-    np.empty(31 << 20, np.uint8)
     pending: collections.deque[Future[Result]] = collections.deque()
     with ThreadPoolExecutor(_AHEAD) as pool:
         for item in items:

@@ -52,16 +52,48 @@ def load_config(reference: str, overrides: Mapping[str, Any] | None = None) -> C
     return config
 
 
-def read_options(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The `data.` overrides of a command that reads a file without a config, by their last names."""
+def reading_config() -> ConfigDict:
+    """The `data.` keys of a command that reads a file without a config."""
     config = ConfigDict({"data": {}})
     for source in (clustering_config("").data, classification_config("").data):
         for key in source:
             if key != "path" and not key.startswith("simulated"):
                 config.data[key] = source.get_ref(key)
+    return config
+
+
+def read_options(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The overrides of `reading_config`, by their last names."""
+    config = reading_config()
     for key, value in overrides.items():
         _override(config, key, value)
     return {key: value for key, value in config.data.items() if f"data.{key}" in overrides}
+
+
+def check_key(config: ConfigDict, key: str) -> None:
+    known = flatten(config.to_dict())
+    if key not in known:
+        raise InputError(f"--config.{key} is not a setting here{nearest_hint(key, known, '--config.')}")
+
+
+def parse_value(value: Any, kind: type) -> Any:
+    """`value`, or what its text stands for, as a `kind`. The ValueError says what a setting of that kind takes."""
+    try:
+        if kind is str:
+            return os.fspath(value)
+        if kind is bool:
+            return _TRUTH[str(value).lower()]
+        if kind in (tuple, list):
+            parts = value.strip("()[] ").split(",") if isinstance(value, str) else value
+            return kind(part.strip("'\" ") if isinstance(part, str) else part for part in parts if part != "")
+        if not issubclass(kind, numbers.Number):
+            return value
+        number = float(value)
+        if math.isfinite(number) and (kind is not int or number.is_integer()):
+            return int(number) if kind is int else number
+    except (ValueError, TypeError, KeyError):
+        pass
+    raise ValueError(f"takes {_KINDS.get(kind, 'text')}")
 
 
 def split_variant(reference: str) -> tuple[str, str]:
@@ -88,32 +120,15 @@ def _locate(location: str) -> Path:
 
 
 def _override(config: ConfigDict, key: str, value: Any) -> None:
-    known = flatten(config.to_dict())
-    if key not in known:
-        raise InputError(f"--config.{key} is not a setting here{nearest_hint(key, known, '--config.')}")
+    check_key(config, key)
     *parents, name = key.split(".")
     for parent in parents:
         config = config[parent]
-    kind = config.get_type(name)
+    kind, default = config.get_type(name), config[name]
     try:
-        config[name] = None if value is None else _convert(value, kind, known[key])
-    except (ValueError, TypeError, KeyError, SyntaxError):
+        parsed = None if value is None else parse_value(value, kind)
+        if parsed and kind in (tuple, list) and not (default and isinstance(default[0], str)):
+            parsed = kind(ast.literal_eval(part) if isinstance(part, str) else part for part in parsed)
+        config[name] = parsed
+    except (ValueError, TypeError, SyntaxError):
         raise InputError(f"--config.{key} takes {_KINDS.get(kind, 'text')}, not {value!r}") from None
-
-
-def _convert(value: Any, kind: type, default: Any) -> Any:
-    if kind is str:
-        return os.fspath(value)
-    if kind is bool:
-        return _TRUTH[str(value).lower()]
-    if kind is tuple:
-        parts = value.strip("()[] ").split(",") if isinstance(value, str) else value
-        if default and isinstance(default[0], str):
-            return tuple(part.strip("'\" ") for part in parts if part)
-        return tuple(ast.literal_eval(part.strip()) if isinstance(part, str) else part for part in parts if part != "")
-    if not issubclass(kind, numbers.Number):
-        return value
-    number = float(value)
-    if not math.isfinite(number) or (kind is int and not number.is_integer()):
-        raise ValueError(value)
-    return int(number) if kind is int else number

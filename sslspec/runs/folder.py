@@ -33,6 +33,10 @@ def read_record(workdir: Path) -> dict[str, Any]:
         raise InputError(f"{path} is damaged, or was not written by sslspec") from None
 
 
+def add_to_record(workdir: Path, **facts: Any) -> None:
+    write_json(workdir / "config.json", json.loads((workdir / "config.json").read_bytes()) | facts)
+
+
 @contextlib.contextmanager
 def locked(workdir: Path) -> Iterator[None]:
     """Keep other runs out of `workdir`. The system releases the lock however the process ends."""

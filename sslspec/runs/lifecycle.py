@@ -13,9 +13,9 @@ from sslspec.errors import SslspecError
 from sslspec.io.atomic import write_json
 from sslspec.io.fingerprint import fingerprint
 from sslspec.io.saved_model import SavedModel
-from sslspec.runs.folder import claim
+from sslspec.runs.folder import add_to_record, claim
 from sslspec.runs.training_context import TrainingContext
-from sslspec.training import sharding
+from sslspec.training import hosts
 
 _METRICS_FILE = "metrics.json"
 
@@ -39,22 +39,24 @@ class Run:
         redraw: Callable[[Path], list[str]],
     ) -> list[str]:
         """Every host does the `work`, but only the first gets `workdir` for its outputs."""
-        workdir, first, refusal = self._workdir, sharding.is_first_host(), None
+        workdir, first, refusal = self._workdir, hosts.is_first(), None
         context = TrainingContext.for_config(config, workdir)
         with contextlib.ExitStack() as stack:
             try:
                 if first:
-                    devices = sharding.describe_devices()
+                    devices = hosts.devices_in_use()
                     stack.enter_context(claim(workdir, "train", config.to_dict(), data_fingerprint, devices=devices))
             except (SslspecError, OSError) as error:
                 refusal = error
-            refused, finished = sharding.on_any_host(bool(refusal), first and (workdir / _METRICS_FILE).exists())
+            refused, finished = hosts.on_any(bool(refusal), first and (workdir / _METRICS_FILE).exists())
             if refused:
                 raise refusal or SslspecError(f"the first host cannot use {workdir}, and says why")
             if finished:
                 return [f"The run in {workdir} is already finished.", *(redraw(workdir) if first else ())]
             if first:
-                return self.finish(work(context, workdir))
+                outcome = work(context, workdir)
+                add_to_record(workdir, devices=hosts.devices_in_use())  # the work may have been the first to need JAX
+                return self.finish(outcome)
             work(context, Path(stack.enter_context(tempfile.TemporaryDirectory())))
             return [f"The first host writes the outputs, in {workdir}."]
 

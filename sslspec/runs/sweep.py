@@ -45,7 +45,7 @@ def sweep(
 ) -> list[str]:
     """Run every cell that has not finished. A failed cell is recorded, and tried again by the next sweep."""
     cells = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-    configs = [_cell_config(reference, overrides, cell) for cell in cells]  # a typo is refused before any work
+    configs = [cell_config(reference, overrides, cell) for cell in cells]  # a typo is refused before any work
     if (workdir / "config.json").exists():
         raise InputError(f"{workdir} holds a single run; choose another --workdir")
     if not (workdir / "cells").is_dir() and any(workdir.glob("[!.]*")):
@@ -64,7 +64,7 @@ def sweep(
     return [f"All {len(rows)} cells are finished.", f"Open {where}."]
 
 
-def _cell_config(reference: str, overrides: Mapping[str, Any], cell: Mapping[str, str]) -> ConfigDict:
+def cell_config(reference: str, overrides: Mapping[str, Any], cell: Mapping[str, str]) -> ConfigDict:
     reference = cell.get("config", reference)
     if "variant" in cell:
         reference = f"{split_variant(reference)[0]}:{cell['variant']}"

@@ -11,7 +11,7 @@ import numpy as np
 import orbax.checkpoint as ocp
 
 from sslspec.errors import TrainingError
-from sslspec.training import sharding
+from sslspec.training import hosts
 
 _KEPT = 2
 _ITEM = "state"
@@ -49,7 +49,7 @@ def load_newest(folder: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]] | 
 
 def _checkpointer() -> ocp.Checkpointer:
     """For this host alone. Orbax would otherwise wait for the others, which may be working in copies of the folder."""
-    host = sharding.host_index()
+    host = hosts.index()
     alone = ocp.options.MultiprocessingOptions(primary_host=host, active_processes={host})
     return ocp.Checkpointer(ocp.PyTreeCheckpointHandler(multiprocessing_options=alone), multiprocessing_options=alone)
 

@@ -16,7 +16,7 @@ from sslspec.errors import InputError, Interrupted
 from sslspec.io.examples import Examples
 from sslspec.methods.method import Batch, EpochContext, EpochPlan, Method
 from sslspec.ops.blocks import Table
-from sslspec.training import sharding
+from sslspec.training import hosts, sharding
 from sslspec.training.embedding import Embedder
 from sslspec.training.history import Curves, History
 from sslspec.training.interruption import deferred_interruption
@@ -53,7 +53,7 @@ def train(
     """
     run = _Run(method, examples, settings, seed, folder)
     resumed = run.resume()
-    if np.ptp(sharding.of_all_hosts(np.array([run.step]))):
+    if np.ptp(hosts.of_all(np.array([run.step]))):
         raise InputError("the hosts see different checkpoints; give a --workdir that they all share, or one on gs://")
     if not resumed:
         run.start(pretrained)
@@ -96,9 +96,7 @@ class _Run:
             self.state = self.state._replace(variables=variables)
 
     def train(self) -> None:
-        log_folder = (
-            self.folder / "tensorboard" if self.folder and self.total_steps and sharding.is_first_host() else None
-        )
+        log_folder = self.folder / "tensorboard" if self.folder and self.total_steps and hosts.is_first() else None
         history = History(self.curves, self.total_steps, self.steps_per_epoch, log_folder)
         shown = _logger.isEnabledFor(logging.INFO) and self.total_steps > 0
         bar = tqdm(
@@ -131,7 +129,7 @@ class _Run:
                     bar.set_postfix(loss=self.curves.points[-1]["loss"], refresh=False)
                 now = time.monotonic()
                 self.seconds = now - started_at
-                interrupted, late, due = sharding.on_any_host(
+                interrupted, late, due = hosts.on_any(
                     interruption.is_set(), self.seconds >= budget, now - saved_at >= self.settings.checkpoint_seconds
                 )
                 if late and self.step < self.total_steps:
@@ -190,7 +188,7 @@ class _Run:
             self.plan, self.last_good = plan, seen
 
     def save(self) -> None:
-        if self.folder is None or not sharding.is_first_host():
+        if self.folder is None or not hosts.is_first():
             return
         from sslspec.training import checkpoints
 

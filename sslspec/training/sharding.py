@@ -1,4 +1,4 @@
-"""The one home of meshes and `jax.distributed`: weights are replicated, and batches are split along their rows."""
+"""The one home of meshes: weights are replicated, and batches are split along their rows."""
 
 import functools
 from collections.abc import Callable
@@ -8,35 +8,11 @@ import jax
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
-from sslspec.training.allocator import keep_freed_memory
-
-
-def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
-    """Join a run over several hosts, before any array exists. Slurm and Cloud TPU supply what is None."""
-    # Unless told otherwise, the coordinator listens on every interface.
-    jax.distributed.initialize(coordinator, processes, process_id, coordinator_bind_address=coordinator)
-
-
-def host_index() -> int:
-    return jax.process_index()
-
-
-def is_first_host() -> bool:
-    return host_index() == 0
-
-
-def host_count() -> int:
-    return jax.process_count()
-
-
-def describe_devices() -> list[str]:
-    return [f"{device.platform}:{device.device_kind}" for device in jax.devices()]
+from sslspec.training import hosts
 
 
 @functools.cache
 def mesh() -> Mesh:
-    if jax.default_backend() == "cpu":
-        keep_freed_memory()
     return Mesh(np.array(jax.devices()), ("batch",), axis_types=(AxisType.Auto,))
 
 
@@ -70,20 +46,6 @@ def load_sharded(take: Callable[[np.ndarray], Any], indices: np.ndarray) -> Any:
     """
     if len(indices) % mesh().size:
         return replicate(take(indices))
-    share = take(indices.reshape(host_count(), -1)[host_index()])
+    share = take(indices.reshape(hosts.count(), -1)[hosts.index()])
     sharding = NamedSharding(mesh(), PartitionSpec("batch"))
     return jax.tree.map(lambda rows: jax.make_array_from_process_local_data(sharding, np.asarray(rows)), share)
-
-
-def on_any_host(*flags: bool) -> list[bool]:
-    """Whether each flag is set on any host. Clocks and signals differ between hosts, and their decisions must not."""
-    return of_all_hosts(np.array(flags)).any(axis=0).tolist()
-
-
-def of_all_hosts(values: np.ndarray) -> np.ndarray:
-    """(hosts, ...) from each host's `values`."""
-    if host_count() == 1:
-        return values[None]
-    from jax.experimental import multihost_utils
-
-    return multihost_utils.process_allgather(values)

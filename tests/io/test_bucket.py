@@ -36,7 +36,7 @@ def npy(array):
 
 
 def command(line):
-    found, arguments = cli.parse(line.split())
+    found, arguments = cli.parse(line.split(), cli.COMMANDS)
     return "\n".join(found.run(arguments))
 
 

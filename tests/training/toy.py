@@ -15,7 +15,7 @@ from sslspec.io.examples import ArrayExamples, ExampleView
 from sslspec.methods.method import EpochPlan, Method
 from sslspec.models.encoder import Encoded, Encoder
 from sslspec.ops.blocks import map_rows
-from sslspec.training import sharding
+from sslspec.training import hosts
 from sslspec.training.loop import train
 from sslspec.training.settings import TrainSettings
 
@@ -67,9 +67,9 @@ def weights(trained):
 
 
 if __name__ == "__main__":
-    folder, reads, *hosts = sys.argv[1:]
-    if hosts:
-        sharding.join_hosts(hosts[0], int(hosts[1]), int(hosts[2]))
+    folder, reads, *cluster = sys.argv[1:]
+    if cluster:
+        hosts.join(cluster[0], int(cluster[1]), int(cluster[2]))
     try:
         trained = train(Toy(ToyEncoder()), signalling_after(int(reads)), SETTINGS, seed=1, folder=Path(folder))
     except SslspecError as error:

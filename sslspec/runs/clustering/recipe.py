@@ -9,7 +9,6 @@ from ml_collections import ConfigDict
 from sslspec.activity.scan import ScannedBand
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
-from sslspec.methods import method_class
 from sslspec.runs.training_context import TrainingContext
 
 UNKNOWN = -1
@@ -56,4 +55,8 @@ class ClusteringRecipe(Protocol):
 
 def training_depends_on_k(config: ConfigDict) -> bool:
     """Whether the config's method clusters while it trains."""
-    return bool(config.method) and method_class(config.method.name).clusters
+    if not config.get("method"):
+        return False
+    from sslspec.methods import method_class  # which imports JAX
+
+    return method_class(config.method.name).clusters

@@ -1,0 +1,45 @@
+"""Settings that make sslspec faster but hold for the whole process, so that only its owner may ask for them."""
+
+import ctypes
+import os
+import platform
+import sys
+
+from sslspec.io.cache_folder import cache_folder
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+
+
+def tune_process() -> None:
+    """Set this process up as the launcher does its own. Call it first, before any thread has started.
+
+    glibc's `malloc` then keeps up to 1 GB of freed memory, unless a `MALLOC_*` or `GLIBC_TUNABLES` variable is set.
+    JAX keeps its compiled programs in sslspec's cache, unless it has been given a cache already.
+    """
+    _keep_freed_memory()
+    _keep_compiled_programs()
+
+
+def _keep_freed_memory() -> None:
+    # NumPy and XLA allocate their large buffers afresh at each call. glibc maps each anew, and faulting its pages in
+    # can take as long as the arithmetic.
+    if platform.libc_ver()[0] != "glibc" or any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ):
+        return
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_M_MMAP_MAX, 0)
+    mallopt(_M_ARENA_MAX, 1)  # the other arenas map every block of over 64 MB, whatever the line above says
+    mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+def _keep_compiled_programs() -> None:
+    settings = {
+        "jax_compilation_cache_dir": str(cache_folder() / "compiled"),
+        "jax_persistent_cache_min_compile_time_secs": 0.1,
+    }
+    jax = sys.modules.get("jax")
+    if jax is None:  # it reads these when it is imported, which many commands never do
+        for name, value in settings.items():
+            os.environ.setdefault(name.upper(), str(value))
+    elif not jax.config.jax_compilation_cache_dir:
+        for name, value in settings.items():
+            jax.config.update(name, value)
