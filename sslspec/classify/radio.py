@@ -1,6 +1,7 @@
 """The `classify` recipe's part for radio frames: what it pretrains on, its features and its classifier."""
 
 import dataclasses
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from sslspec.models.pulse_timing import PulseTiming
 from sslspec.ops.radio_statistics import LONG_FRAME, WINDOW, window_length
 from sslspec.ops.vectors import softmax
 from sslspec.runs.classification.rows import map_signals, sample_rows
-from sslspec.simulate.assorted import FAMILIES, assorted_frames
+from sslspec.simulate.assorted import assorted_frames
 from sslspec.training.embedding import Embedder
 
 WHITENING = 1.0
@@ -30,6 +31,7 @@ _COPIES = 2000  # noisy ones, of all labelled frames together
 _UNLABELLED = 8000
 _STUDENT_PENALTY = 2e-5
 _SHARPENINGS = (2.0, 1.3)  # of the guesses, in each round of teaching
+_POOLED_AND_LOGITS = operator.attrgetter("pooled", "logits")
 
 
 class _Balance(NamedTuple):
@@ -46,16 +48,16 @@ class Features:
     """The encoder's output, and for long frames their pulse timing."""
 
     def __init__(self, encoder: Encoder, variables: Any, constants: dict[str, Any], length: int, batch: int) -> None:
-        encoders = [(encoder, variables)] + [(PulseTiming(), {})] * (length >= LONG_FRAME)
-        self._embedders = [Embedder(*pair, batch_size=batch) for pair in encoders]
-        self.weights = [1.0, 1.0][: len(encoders)]
+        self._encode = Embedder(encoder, variables, _POOLED_AND_LOGITS, batch)
+        self._timing = [Embedder(PulseTiming(), {}, batch_size=batch)] * (length >= LONG_FRAME)
+        self.weights = [1.0] * (1 + len(self._timing))
         self._family_weight = _balance(length).family_weight
 
     def __call__(self, x: np.ndarray) -> Blocks:
-        pooled, *timing = (embed(x) for embed in self._embedders)
+        pooled, logits = self._encode(x)
         # Probabilities form tight clusters, in which one label goes far further than in the features beneath them.
-        likeness = self._family_weight * np.sqrt(softmax(pooled[:, -len(FAMILIES) :]))
-        return Blocks([pooled[:, : -len(FAMILIES)], *timing], likeness)
+        likeness = self._family_weight * np.sqrt(softmax(logits))
+        return Blocks([pooled, *(embed(x) for embed in self._timing)], likeness)
 
 
 def fit_constants(x: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:

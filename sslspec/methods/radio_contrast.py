@@ -13,7 +13,7 @@ from sslspec.simulate.assorted import FAMILIES
 class RadioContrast(Method):
     """Batches hold the user's frames `x`, and for the second task `simulated` (B, 2, W), `family` and `settings`.
 
-    The encoder's last features are its logits for the family.
+    The encoder's `logits` are for the family.
     """
 
     temperature: float = 0.2
@@ -34,7 +34,7 @@ class RadioContrast(Method):
     def _contrast(self, x: jax.Array) -> jax.Array:
         # Every third frame is enough here, and leaves the time to the simulated ones, of which there is no end.
         parts = _two_parts(self.make_rng("views"), as_complex(x[::3]))
-        pooled = self.encoder(_noisy(self.make_rng("views"), parts, 3, 30), train=True).pooled[:, : -len(FAMILIES)]
+        pooled = self.encoder(_noisy(self.make_rng("views"), parts, 3, 30), train=True).pooled
         first, second = jnp.split(nn.Dense(32)(nn.gelu(nn.Dense(96)(pooled))), 2)
         return nt_xent(first, second, self.temperature)
 
@@ -42,11 +42,10 @@ class RadioContrast(Method):
         z, family = as_complex(batch["simulated"]), batch["family"]
         # Played backwards and conjugated, a frame keeps its spectrum and its modulation.
         z = jnp.where(jax.random.bernoulli(self.make_rng("views"), shape=(len(z), 1)), z[:, ::-1].conj(), z)
-        pooled = self.encoder(_noisy(self.make_rng("views"), z, -10, 24), train=True).pooled
-        described, logits = jnp.split(pooled, [pooled.shape[1] - len(FAMILIES)], axis=1)
-        guesses = nn.Dense(2 * len(FAMILIES))(nn.gelu(described)).reshape(len(z), len(FAMILIES), 2)
+        encoded = self.encoder(_noisy(self.make_rng("views"), z, -10, 24), train=True)
+        guesses = nn.Dense(2 * len(FAMILIES))(nn.gelu(encoded.pooled)).reshape(len(z), len(FAMILIES), 2)
         settings = (guesses * jax.nn.one_hot(family, len(FAMILIES))[..., None]).sum(1)
-        return cross_entropy(logits, family).mean(), jnp.square(settings - batch["settings"]).sum(-1).mean()
+        return cross_entropy(encoded.logits, family).mean(), jnp.square(settings - batch["settings"]).sum(-1).mean()
 
 
 def _two_parts(key: jax.Array, z: jax.Array) -> jax.Array:

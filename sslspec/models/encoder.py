@@ -12,6 +12,7 @@ import jax
 class Encoded(NamedTuple):
     pooled: jax.Array  # (B, D)
     tokens: tuple[jax.Array, ...]  # each layer's (B, T, D), first to last; T and D may differ between layers
+    logits: jax.Array | None = None  # (B, classes), from an encoder that has a head of its own
 
 
 class Encoder(nn.Module):

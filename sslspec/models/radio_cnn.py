@@ -13,7 +13,7 @@ _PATCH = 24
 
 
 class RadioCnn(Encoder):
-    """Frames (B, 2, L) of any length -> `features` learnt numbers, the fixed `statistics`, a logit for each family.
+    """Frames (B, 2, L) of any length -> `features` learnt numbers and the fixed `statistics`; logits of `FAMILIES`.
 
     A frame is cut into windows, which are encoded alone and averaged by their power, so that pauses count for little.
     """
@@ -38,7 +38,8 @@ class RadioCnn(Encoder):
         families = nn.Dense(len(FAMILIES), kernel_init=nn.initializers.zeros)(nn.gelu(described))
         each = jnp.concatenate([described, families], axis=-1).reshape(*cut.shape[:2], -1)
         tokens = tuple(layer.reshape(len(x), -1, layer.shape[-1]) for layer in (first, second, third))
-        return Encoded((each * share).sum(1) / share.sum(1), tokens)
+        pooled, logits = jnp.split((each * share).sum(1) / share.sum(1), [described.shape[-1]], axis=-1)
+        return Encoded(pooled, tokens, logits)
 
 
 def _turned_patches(z: jax.Array) -> jax.Array:
