@@ -6,6 +6,7 @@ import numpy as np
 
 from sslspec.simulate.channels import Channel, unit_power
 from sslspec.simulate.modulators import Am, Audio, Fm, Fsk, Linear, Modulator, Ssb, pam, psk, qam
+from sslspec.simulate.pulses import log_uniform
 
 _CONSTELLATIONS = {
     "OOK": pam(2) + 1,
@@ -45,7 +46,7 @@ def assorted_frames(count: int, length: int, seed: int) -> Assorted:
 
 def _modulator(rng: np.random.Generator, family: str, count: int) -> tuple[Modulator, np.ndarray, np.ndarray]:
     """A modulator, with its time scale and its depth as multiples of middling ones."""
-    samples_per_symbol, plain = _log_uniform(rng, 2, 16, count), np.ones(1)
+    samples_per_symbol, plain = log_uniform(rng, 2, 16, count), np.ones(1)
     if family in _CONSTELLATIONS:
         return (
             Linear(_CONSTELLATIONS[family], samples_per_symbol, rng.uniform(0.15, 0.6)),
@@ -53,26 +54,22 @@ def _modulator(rng: np.random.Generator, family: str, count: int) -> tuple[Modul
             plain,
         )
     if family in _FSK_LEVELS:
-        index, levels = _log_uniform(rng, 0.15, 1.5, count), _FSK_LEVELS[family]
+        index, levels = log_uniform(rng, 0.15, 1.5, count), _FSK_LEVELS[family]
         bt = None if family == "FSK" else rng.uniform(0.25, 0.6)
         return Fsk(samples_per_symbol, index / (levels - 1), bt, levels), samples_per_symbol / 6, 2 * index
-    highest = _log_uniform(rng, 0.004, 0.1, 1)
-    audio = Audio(highest.item() / _log_uniform(rng, 4, 80, 1).item(), highest.item())
+    highest = log_uniform(rng, 0.004, 0.1, 1)
+    audio = Audio(highest.item() / log_uniform(rng, 4, 80, 1).item(), highest.item())
     if family == "AM":
-        depth = _log_uniform(rng, 0.05, 0.5, count)
+        depth = log_uniform(rng, 0.05, 0.5, count)
         return Am(depth, audio), 0.02 / highest, depth / 0.15
     if family == "FM":
-        deviation = _log_uniform(rng, 0.01, 0.2, count)
+        deviation = log_uniform(rng, 0.01, 0.2, count)
         return Fm(deviation, audio), 0.02 / highest, deviation / 0.05
     return Ssb(audio), 0.02 / highest, plain
 
 
 def _channel(rng: np.random.Generator) -> Channel:
     """From a clear path to strong echoes. One receiver in ten is tuned far off."""
-    offset = rng.uniform(0.02, 0.25) if rng.random() < 0.1 else _log_uniform(rng, 2e-4, 0.02, 1).item()
+    offset = rng.uniform(0.02, 0.25) if rng.random() < 0.1 else log_uniform(rng, 2e-4, 0.02, 1).item()
     echoes = rng.uniform(0, 0.8, 2) * rng.random() ** 0.5
     return Channel((0.0, *rng.uniform(0, 3, 2)), (1.0, *echoes), rng.uniform(0, 10), offset)
-
-
-def _log_uniform(rng: np.random.Generator, lowest: float, highest: float, count: int) -> np.ndarray:
-    return lowest * (highest / lowest) ** rng.random(count)

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from sslspec.simulate.pulses import phasor, pulse_sum
+from sslspec.simulate.pulses import phasor, pulse_sum, windowed_sinc
 
 _SINC_SPAN = 8
 
@@ -37,7 +37,8 @@ class Channel:
         faded = np.fft.ifft(np.fft.fft(sent) * response)
         clock, carrier = rng.uniform(-1, 1, (2, count, 1))
         times = self.margin(length) + samples * (1 + self.clock_offset * clock)
-        return pulse_sum(faded, times, _lanczos, _SINC_SPAN) * phasor(self.carrier_offset * carrier * samples)
+        resampled = pulse_sum(faded, times, lambda t: windowed_sinc(t, _SINC_SPAN), _SINC_SPAN)
+        return resampled * phasor(self.carrier_offset * carrier * samples)
 
 
 CHANNELS = {
@@ -59,7 +60,3 @@ def unit_power(frames: np.ndarray) -> np.ndarray:
 def add_noise(rng: np.random.Generator, frames: np.ndarray, snr_db: np.ndarray) -> np.ndarray:
     """Scale each frame (count, L) to power 1 and add noise, so that `snr_db` (count,) holds for it even in a fade."""
     return unit_power(frames) + complex_noise(rng, frames.shape) * (10 ** (-snr_db[:, None] / 20)).astype(np.float32)
-
-
-def _lanczos(t: np.ndarray) -> np.ndarray:
-    return np.sinc(t) * np.sinc(2 * t / _SINC_SPAN)

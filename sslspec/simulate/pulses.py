@@ -1,6 +1,7 @@
 """Pulse shapes, and their sum at any instants: the step that modulators and resampling share."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -41,3 +42,13 @@ def phasor(turns: np.ndarray) -> np.ndarray:
     result = np.empty(angle.shape, np.complex64)
     result.real, result.imag = np.cos(angle), np.sin(angle)
     return result
+
+
+def windowed_sinc(t: np.ndarray, span: int) -> np.ndarray:
+    """Lanczos's kernel, which interpolates from `span` samples."""
+    return np.sinc(t) * np.sinc(2 * t / span)
+
+
+def log_uniform(rng: np.random.Generator, lowest: float, highest: float, count: int | None = None) -> Any:
+    """One number, or an array of `count`, spread evenly on a logarithmic scale."""
+    return lowest * (highest / lowest) ** rng.random(count)
