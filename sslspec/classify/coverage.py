@@ -11,17 +11,17 @@ def most_representative(candidates: np.ndarray, covered: np.ndarray, weight: np.
     """
     middle = candidates.mean(0)
     candidates, covered = candidates - middle, covered - middle
-    apart = _squared_distances(candidates, candidates)
-    nearest = _squared_distances(covered, candidates).min(0, initial=apart.max() + 1)
+    distances = _squared_distances(candidates, candidates)
+    nearest = _squared_distances(covered, candidates).min(0, initial=distances.max() + 1)
     weight, gain = weight.astype(np.float32), np.full(len(candidates), np.inf)
     picks: list[int] = []
     while len(picks) < min(count, len(candidates)):
         # A gain only ever falls, so only the leader's needs bringing up to date.
         leader = gain.argmax()
-        gain[leader] = weight[leader] * (np.maximum(nearest - apart[leader], 0) @ weight)
+        gain[leader] = weight[leader] * (np.maximum(nearest - distances[leader], 0) @ weight)
         if gain.argmax() == leader:
             picks.append(leader)
-            nearest, gain[leader] = np.minimum(nearest, apart[leader]), -np.inf
+            nearest, gain[leader] = np.minimum(nearest, distances[leader]), -np.inf
     return np.array(picks, int)
 
 

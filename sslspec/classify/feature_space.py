@@ -7,6 +7,7 @@ import numpy as np
 
 from sslspec.ops.vectors import unit_length
 
+SHAPING_ROWS = 3000  # that the feature space is fitted on
 _COMPONENTS = 192
 _NEIGHBOURS = 7
 _DIFFUSION_STEPS = 3

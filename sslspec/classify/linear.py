@@ -31,16 +31,19 @@ def to_probabilities(logits: np.ndarray, doubt: float) -> np.ndarray:
 
 def fit_ridge(features: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
     """Least squares on `targets` (n, K). The penalty is on the summed loss, and spares the bias."""
-    middle, mean = features.mean(0), targets.mean(0)
-    centred = (features - middle).astype(np.float64)
-    weights = np.linalg.solve(centred.T @ centred + penalty * np.eye(len(middle)), centred.T @ (targets - mean))
-    return np.vstack([weights, mean - middle @ weights]).astype(np.float32)
+    from sklearn.linear_model import Ridge  # here, as `predict` would wait a second for it
+
+    ridge = Ridge(penalty).fit(features.astype(np.float64), targets)
+    return np.vstack([ridge.coef_.reshape(targets.shape[1], -1).T, ridge.intercept_]).astype(np.float32)
 
 
 def fit_logistic(
     features: np.ndarray, targets: np.ndarray, penalty: float, iterations: int, start: np.ndarray | None = None
 ) -> np.ndarray:
-    """Multinomial regression. Each row of `targets` (n, K) sums to that row's weight; the loss is their mean."""
+    """Multinomial regression. Each row of `targets` (n, K) sums to that row's weight; the loss is their mean.
+
+    scikit-learn's takes no soft targets.
+    """
     from scipy.optimize import minimize
 
     # Uncorrelated features of very unequal variance: scaling each by its curvature saves most of the iterations.
@@ -73,11 +76,11 @@ def cross_validate(
         tested[fold] = np.isin(label[fold], label[shown]) & (len(np.unique(label[shown])) > 1)
         if tested[fold].any():
             held_out[fold] = scores(features[fold], learner(shown))
-    sharpness = _sharpness(held_out[tested], label[tested], doubt)
-    return Calibrated(classifier * sharpness, tested, to_probabilities(held_out[tested] * sharpness, doubt))
+    scale = _inverse_temperature(held_out[tested], label[tested], doubt)
+    return Calibrated(classifier * scale, tested, to_probabilities(held_out[tested] * scale, doubt))
 
 
-def _sharpness(logits: np.ndarray, label: np.ndarray, doubt: float) -> np.float32:
+def _inverse_temperature(logits: np.ndarray, label: np.ndarray, doubt: float) -> np.float32:
     """The factor on the logits with the best likelihood, averaged over what so few rows leave possible."""
     steps = np.linspace(-3, 3, 121)
     rows = np.arange(len(label))

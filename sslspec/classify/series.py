@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from sslspec.classify.feature_space import Blocks
+from sslspec.classify.feature_space import SHAPING_ROWS, Blocks
 from sslspec.classify.linear import Learner, fit_ridge
+from sslspec.classify.modality import Labelled
+from sslspec.classify.pretraining import pretrain_encoder
 from sslspec.io.examples import Examples, ExampleView
+from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
-from sslspec.models.encoder import Encoder
+from sslspec.models import build_encoder
 from sslspec.models.kernel_bank import KernelBank, draw_bank
+from sslspec.runs.classification.rows import batch_size, sample_rows
+from sslspec.runs.training_context import TrainingContext
 from sslspec.training.embedding import Embedder
 
-WHITENING = 0.01
-NEIGHBOURHOOD = True
-DOUBT = 0.0
 _MOST_CHANNELS = 16
 _THRESHOLD_VALUES = 1 << 17  # that the kernels' thresholds are drawn from
 _PENALTY = 0.15
@@ -25,22 +27,48 @@ _RARITY = 0.35  # 0 would give the likeliest class, 1 the best mean recall
 _TOKENS = operator.attrgetter("tokens")
 
 
-class Features:
+class Series:
     """The encoder's output, the kernel bank's three blocks, and quantiles of the whole series and of its parts."""
 
-    def __init__(self, encoder: Encoder, variables: Any, constants: dict[str, Any], length: int, batch: int) -> None:
-        self._constants = constants
-        self._learnt = Embedder(encoder, variables, batch_size=batch)
-        self._bank = Embedder(KernelBank(), constants["kernels"], _TOKENS, batch_size=min(batch, 64))
-        self.weights = [1.0, 3.0, 1.0, 1.0, 1.0, 1.0]
+    whitening = 0.01
+    propagates = True
+    doubt = 0.0
 
-    def __call__(self, x: np.ndarray) -> Blocks:
+    def __init__(self, saved: SavedModel) -> None:
+        self._constants, batch = saved.arrays["constants"], batch_size(saved.settings["length"])
+        self._learnt = Embedder(build_encoder(saved.settings["encoder"]), saved.arrays["encoder"], batch_size=batch)
+        self._bank = Embedder(KernelBank(), self._constants["kernels"], _TOKENS, batch_size=min(batch, 64))
+        self.block_weights = [1.0, 3.0, 1.0, 1.0, 1.0, 1.0]
+
+    @staticmethod
+    def fit_encoder(config: ConfigDict, sample: Signals, context: TrainingContext) -> SavedModel:
+        rows = sample_rows(sample, np.arange(len(sample)), SHAPING_ROWS, config.seed)
+        constants = _fit_constants(sample.x[rows], np.random.default_rng(config.seed))
+
+        def examples(series: Examples, visits: int) -> Examples:
+            return ExampleView(series, transform=lambda batch: {"x": _standardised(batch["x"], constants)})
+
+        saved = pretrain_encoder(config, sample, examples, context)
+        return SavedModel(saved.settings, saved.arrays | {"constants": constants})
+
+    def features(self, x: np.ndarray) -> Blocks:
         x = _standardised(x, self._constants)
         blocks = self._learnt(x), *self._bank(x), *_quantiles(x)
         return Blocks([block.reshape(len(x), -1) for block in blocks], np.zeros((len(x), 0), np.float32))
 
+    def learner(self, labelled: Labelled, embed: Callable[[np.ndarray], np.ndarray], seed: int) -> Learner:
+        """Ridge regression, which leans towards the rare classes. The unlabelled rows have shaped its features."""
+        features, targets = labelled.features, labelled.targets
 
-def fit_constants(x: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:
+        def learn(shown: np.ndarray) -> np.ndarray:
+            class_weight = (np.maximum(targets[shown].sum(0), 1) / shown.sum() * targets.shape[1]) ** -_RARITY
+            # A sure answer then is 4 ahead, or 98%: the calibration starts from there.
+            return 4 * fit_ridge(features[shown], targets[shown], _PENALTY) * class_weight.astype(np.float32)
+
+        return learn
+
+
+def _fit_constants(x: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:
     """From a sample of rows: each channel's level and spread, a mix down to 16 channels, and the kernel bank."""
     channels, spread = x.shape[1], x.std((0, 2), dtype=float)[:, None]
     constants = {
@@ -54,30 +82,6 @@ def fit_constants(x: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:
         constants["mix"] = axes[:, -_MOST_CHANNELS:].T / np.sqrt(variance[-_MOST_CHANNELS:].mean() + 1e-6)
     few = rng.permutation(x)[: np.clip(_THRESHOLD_VALUES // x[0].size, 32, 128)]
     return constants | {"kernels": draw_bank(_standardised(few, constants), rng)}
-
-
-def practice(
-    settings: ConfigDict, sample: Signals, series: Examples, constants: dict[str, Any], visits: int, seed: int
-) -> Examples:
-    return ExampleView(series, transform=lambda batch: {"x": _standardised(batch["x"], constants)})
-
-
-def learner(
-    embed: Callable[[np.ndarray], np.ndarray],
-    signals: Signals,
-    rows: np.ndarray,
-    features: np.ndarray,
-    targets: np.ndarray,
-    seed: int,
-) -> Learner:
-    """Ridge regression, which leans towards the rare classes. The unlabelled rows have shaped its features."""
-
-    def learn(shown: np.ndarray) -> np.ndarray:
-        lean = (np.maximum(targets[shown].sum(0), 1) / shown.sum() * targets.shape[1]) ** -_RARITY
-        # A sure answer then is 4 ahead, or 98%: the calibration starts from there.
-        return 4 * fit_ridge(features[shown], targets[shown], _PENALTY) * lean.astype(np.float32)
-
-    return learn
 
 
 def _standardised(x: np.ndarray, constants: dict[str, Any]) -> np.ndarray:

@@ -1,42 +1,25 @@
-"""`suggest` writes what to label next into `suggestions.csv`, and `refit` learns from the labels filled in there.
+"""`suggest` writes what to label next into `suggestions.csv`, with a picture of each."""
 
-The table is the one record of those labels: filled rows stay in it, and every `refit` reads them all.
-"""
-
-import dataclasses
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from ml_collections import ConfigDict
 
+from sslspec.classify.answers import TABLE, Answer, run_data, with_answers
 from sslspec.classify.coverage import most_representative
 from sslspec.classify.radio import structure
 from sslspec.errors import InputError
 from sslspec.io.atomic import open_atomic, write_text
-from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
-from sslspec.io.tables import read_table, write_table
-from sslspec.runs.classification import job
+from sslspec.io.tables import write_table
 from sslspec.runs.classification.classifier import Classifier
-from sslspec.runs.classification.recipe import ClassificationRecipe, SignalModel
+from sslspec.runs.classification.recipe import SignalModel
 from sslspec.runs.classification.rows import map_signals
-from sslspec.runs.folder import locked, read_record, where_it_started
-from sslspec.runs.lifecycle import Run
+from sslspec.runs.folder import locked, where_it_started
 
 MOST_SUGGESTIONS = 1000
-_TABLE = "suggestions.csv"
 _CANDIDATES = 4000
 _FRAMES_A_RECORDING = 8
-
-
-class Answer(NamedTuple):
-    """A filled row of the table."""
-
-    source: str
-    position: int
-    label: str
 
 
 def suggest(load: Callable[[Path], Classifier], workdir: Path, count: int) -> list[str]:
@@ -44,33 +27,16 @@ def suggest(load: Callable[[Path], Classifier], workdir: Path, count: int) -> li
         raise InputError(f"--count is {count}, and must be from 1 to {MOST_SUGGESTIONS}")
     with locked(workdir), where_it_started(workdir) as workdir:
         classifier = load(workdir)
-        config, signals = _run_data(workdir)
-        signals, answers = _with_answers(signals, workdir / _TABLE)
+        config, signals = run_data(workdir)
+        signals, answers = with_answers(signals, workdir / TABLE)
         chosen = choose(classifier.model, signals, count, config.seed)
         if not chosen:
             raise InputError("every signal of this run has a label already, so there is nothing to suggest")
         _write(workdir, classifier, signals, answers, chosen)
     return [
         f"Suggested {len(chosen):,} to label, the most useful first. Pictures: {workdir / 'suggestions.html'}",
-        f"Fill in the label column of {workdir / _TABLE}, then run: sslspec refit --workdir={workdir}",
+        f"Fill in the label column of {workdir / TABLE}, then run: sslspec refit --workdir={workdir}",
     ]
-
-
-def refit(recipe: ClassificationRecipe, workdir: Path) -> list[str]:
-    if not (workdir / _TABLE).is_file():
-        raise InputError(f"{workdir / _TABLE} does not exist; write it with: sslspec suggest --workdir={workdir}")
-    with locked(workdir), where_it_started(workdir) as workdir:
-        this_run, table, saved = Run(workdir), workdir / _TABLE, SavedModel.read(workdir)
-        config, signals = _run_data(workdir)
-        before = set(signals.classes.tolist())
-        signals, answers = _with_answers(signals, table)
-        if not answers:
-            raise InputError(f"the label column of {table} is empty; fill in the rows whose class you can tell")
-        job.check_labels(signals)
-        fitted = recipe.refit(config, saved, signals)
-        new = [name for name in signals.classes.tolist() if name not in before]
-        added = f"Added {len(answers):,} labels from {table}." + (f" New classes: {', '.join(new)}." if new else "")
-        return [added, *this_run.finish(job.write(recipe, config, signals, fitted, workdir))]
 
 
 def choose(model: SignalModel, signals: Signals, count: int, seed: int) -> list[np.ndarray]:
@@ -95,46 +61,6 @@ def choose(model: SignalModel, signals: Signals, count: int, seed: int) -> list[
     weight = map_signals(structure, signals, rows) ** 2 if signals.kind == "iq" else np.ones(len(rows))
     picks = most_representative(features[:size], features[size:], np.maximum.reduceat(weight, starts)[:size], count)
     return [candidates[pick] for pick in picks]
-
-
-def _run_data(workdir: Path) -> tuple[ConfigDict, Signals]:
-    record = read_record(workdir)
-    if record["command"] != "train":
-        raise InputError(f"{workdir} holds a prediction; give the folder of a training run")
-    config = ConfigDict(record["config"])
-    signals = job.load_data(config)
-    if signals.fingerprint != record["fingerprint"]:
-        raise InputError(
-            f"{config.data.path} has changed since the run in {workdir}; start a new one on it, with "
-            f"--config.pretrained={workdir} --config.train.epochs=0 to keep the encoder"
-        )
-    return config, signals
-
-
-def _with_answers(signals: Signals, path: Path) -> tuple[Signals, list[Answer]]:
-    """Apply the table's labels, if there is one. A name that is not yet a class becomes one."""
-    if not path.is_file():
-        return signals, []
-    table = read_table(path, ("source", "index", "label"))
-    lines = map(Answer, table.text("source"), table.integers("index").tolist(), table.text("label"))
-    sources = {source.name: number for number, source in enumerate(signals.sources)}
-    classes = {name: number for number, name in enumerate(signals.classes.tolist())}
-    label = signals.label.copy()
-    answers: dict[int, Answer] = {}
-    for line, answer in enumerate(lines):
-        if not answer.label:
-            continue
-        if answer.source not in sources:
-            raise table.error(line, f"this run's data has no source {answer.source!r}")
-        rows = signals.source == sources[answer.source]
-        if not signals.sources[sources[answer.source]].whole:
-            rows &= signals.index == answer.position
-        if not rows.any():
-            raise table.error(line, f"{answer.source} has no signal at index {answer.position}")
-        if (earlier := answers.setdefault(rows.argmax(), answer)).label != answer.label:
-            raise table.error(line, f"an earlier line labels the same signal {earlier.label!r}; keep one of them")
-        label[rows] = classes.setdefault(answer.label, len(classes))
-    return dataclasses.replace(signals, label=label, classes=np.array(list(classes), str)), list(answers.values())
 
 
 def _write(
@@ -164,4 +90,4 @@ def _write(
         "guess": [None] * len(answers) + [guess or None for guess in guesses],
         "picture": [None] * len(answers) + pictures,
     }
-    write_table(workdir / _TABLE, columns, editable=True)
+    write_table(workdir / TABLE, columns, editable=True)

@@ -100,7 +100,7 @@ def _suggest(arguments: Arguments) -> list[str]:
 
 
 def _refit(arguments: Arguments) -> list[str]:
-    from sslspec.classify.suggest import refit
+    from sslspec.classify.refit import refit
 
     def act(workdir: Path) -> list[str]:
         recipe = read_record(_run_of("classification", workdir))["config"].get("recipe", "classify")

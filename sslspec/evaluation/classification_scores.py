@@ -1,11 +1,11 @@
-"""Scores of predicted classes. Written out, since importing scikit-learn would take much of a prediction's time."""
+"""Scores of predicted classes."""
 
 import numpy as np
 
 
 def classification_scores(true: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """Accuracy, and the mean F1 of the classes that occur on either side. Both arguments are class indices (n,)."""
-    occurrences = np.bincount(np.concatenate([true, predicted]))
-    hits = np.bincount(true[true == predicted], minlength=len(occurrences))
-    f1 = 2 * hits[occurrences > 0] / occurrences[occurrences > 0]
-    return {"accuracy": float(hits.sum() / len(true)), "macro_f1": float(f1.mean())}
+    from sklearn.metrics import f1_score  # here, so that a prediction with nothing to score does not wait for it
+
+    macro_f1 = float(f1_score(true, predicted, average="macro"))
+    return {"accuracy": float(np.mean(true == predicted)), "macro_f1": macro_f1}

@@ -1,8 +1,8 @@
 """How well features fall into clusters: the diagnostics of the clustering paper's Sections IV-B and IV-C.
 
 `points` has the shape (n, D) and `cluster` (n,). All but the explained variance and the Davies-Bouldin index take time
-and memory in n squared, so give them a sample. They use NumPy alone because `predict` reports them too, and importing
-scikit-learn takes longer than they do.
+and memory in n squared, so give them a sample.
+scikit-learn takes a second to import, so it is imported where it is used.
 """
 
 from typing import NamedTuple
@@ -45,42 +45,34 @@ def vat(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Points stand in the order in which Prim's algorithm reaches them. iVAT replaces a distance by the longest step of
     the path that keeps that step shortest.
     """
-    apart, count = exact_distances(points, points), len(points)
-    np.fill_diagonal(apart, 0)
-    order, minimax = [int(apart.max(1).argmax())], np.zeros((count, count))
+    distances, count = exact_distances(points, points), len(points)
+    np.fill_diagonal(distances, 0)
+    order, minimax = [int(distances.max(1).argmax())], np.zeros((count, count))
     reach, parent, waiting = np.full(count, np.inf), np.zeros(count, int), np.ones(count, bool)
     for place in range(1, count):
         waiting[order[-1]] = False
-        closer = apart[order[-1]] < reach
-        reach[closer], parent[closer] = apart[order[-1], closer], place - 1
+        closer = distances[order[-1]] < reach
+        reach[closer], parent[closer] = distances[order[-1], closer], place - 1
         order.append(point := int(np.where(waiting, reach, np.inf).argmin()))
         minimax[place, :place] = minimax[:place, place] = np.maximum(minimax[parent[point], :place], reach[point])
-    return apart[np.ix_(order, order)], minimax
+    return distances[np.ix_(order, order)], minimax
 
 
 def silhouette(points: np.ndarray, cluster: np.ndarray) -> Silhouette:
-    """From -1 to 1, higher is better (Figure 7a). NaN with fewer than two clusters."""
+    """From -1 to 1, higher is better (Figure 7a). NaN with one cluster, or with one for each point."""
     _, own, sizes = np.unique(cluster, return_inverse=True, return_counts=True)
-    if len(sizes) < 2:
+    if not 1 < len(sizes) < len(points):
         return Silhouette(np.nan, np.nan)
-    rows, apart = np.arange(len(points)), exact_distances(points, points)
-    np.fill_diagonal(apart, 0)
-    totals = apart @ np.eye(len(sizes))[own]
-    within = totals[rows, own] / np.maximum(sizes[own] - 1, 1)
-    totals[rows, own] = np.inf
-    nearest = (totals / sizes).min(1)
-    larger = np.maximum(within, nearest)
-    scores = np.divide(nearest - within, larger, out=np.zeros(len(rows)), where=(sizes[own] > 1) & (larger > 0))
+    from sklearn.metrics import silhouette_samples
+
+    scores = silhouette_samples(points.astype(np.float64), cluster)
     return Silhouette(float((np.bincount(own, scores) / sizes).mean()), float(scores.mean()))
 
 
 def davies_bouldin(points: np.ndarray, cluster: np.ndarray) -> float:
-    """From 0 up, lower is better (Figure 7b). NaN with fewer than two clusters."""
-    _, own, sizes = np.unique(cluster, return_inverse=True, return_counts=True)
-    if len(sizes) < 2:
+    """From 0 up, lower is better (Figure 7b). NaN with one cluster, or with one for each point."""
+    if not 1 < len(np.unique(cluster)) < len(points):
         return np.nan
-    centres = np.eye(len(sizes))[own].T @ points / sizes[:, None]
-    scatter = np.bincount(own, np.linalg.norm(points - centres[own], axis=1)) / sizes
-    apart = exact_distances(centres, centres)
-    np.fill_diagonal(apart, 0)
-    return float(((scatter[:, None] + scatter) / np.where(apart > 0, apart, np.inf)).max(1).mean())
+    from sklearn.metrics import davies_bouldin_score
+
+    return float(davies_bouldin_score(points.astype(np.float64), cluster))

@@ -48,13 +48,11 @@ def tile_truth(grid: TileGrid, boxes: Boxes) -> TileTruth:
 
 def detection_scores(truth: TileTruth, occupied: np.ndarray) -> dict[str, float]:
     """Precision, recall and F1 of `occupied` (tiles,) over the labelled tiles; 0 where there is nothing to count."""
+    from sklearn.metrics import precision_recall_fscore_support  # here, as few runs have boxes to score against
+
     active, found = truth.active[truth.labelled], occupied[truth.labelled]
-    hits, claimed, present = int((active & found).sum()), int(found.sum()), int(active.sum())
-    return {
-        "precision": hits / max(claimed, 1),
-        "recall": hits / max(present, 1),
-        "f1": 2 * hits / max(claimed + present, 1),
-    }
+    scores = precision_recall_fscore_support(active, found, average="binary", zero_division=0)
+    return dict(zip(("precision", "recall", "f1"), map(float, scores[:3]), strict=True))
 
 
 def baseline_detections(grid: TileGrid, truth: TileTruth) -> dict[str, np.ndarray]:
@@ -75,17 +73,12 @@ def naming_scores(truth: TileTruth, cluster: np.ndarray) -> dict[str, float]:
     scored = truth.kind != _UNSCORED
     if not (truth.kind > _IDLE).any():
         return {}
-    kind, found = (np.unique(labels[scored], return_inverse=True)[1] for labels in (truth.kind, cluster))
-    joint = np.zeros((kind.max() + 1, found.max() + 1))
-    np.add.at(joint, (kind, found), 1 / len(kind))
+    from sklearn.metrics.cluster import contingency_matrix, normalized_mutual_info_score
+
+    kind, found = truth.kind[scored], cluster[scored]
+    joint = contingency_matrix(kind, found)
     recall = np.bincount(joint.argmax(0), joint.max(0), len(joint)) / joint.sum(1)
-    entropies = _entropy(joint.sum(0)) + _entropy(joint.sum(1))
-    nmi = 2 * (entropies - _entropy(joint)) / entropies if joint.size > 1 else 1.0
-    return {"named_accuracy": float(recall.mean()), "nmi": nmi}
-
-
-def _entropy(shares: np.ndarray) -> float:
-    return float(-shares[shares > 0] @ np.log(shares[shares > 0]))
+    return {"named_accuracy": float(recall.mean()), "nmi": float(normalized_mutual_info_score(kind, found))}
 
 
 def _overlaps(start: int, stop: int) -> tuple[slice, np.ndarray]:

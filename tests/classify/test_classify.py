@@ -10,7 +10,8 @@ import pytest
 from sslspec import jobs
 from sslspec.classify import recipe as classify
 from sslspec.classify.radio import structure
-from sslspec.classify.suggest import choose, refit, suggest
+from sslspec.classify.refit import refit
+from sslspec.classify.suggest import choose, suggest
 from sslspec.errors import InputError
 from sslspec.io.signals import Signals, Source
 from sslspec.runs.config_files import load_config

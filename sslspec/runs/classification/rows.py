@@ -8,6 +8,12 @@ import numpy as np
 from sslspec.io.signals import Signals
 
 _CHUNK_VALUES = 1 << 20
+_BATCH_SAMPLES = 1 << 15
+
+
+def batch_size(length: int) -> int:
+    """How many signals an encoder takes at once, so that long ones need no more memory than short ones."""
+    return int(np.clip(_BATCH_SAMPLES // length, 1, 256))
 
 
 def chunks(signals: Signals, rows: np.ndarray) -> Iterator[np.ndarray]:
