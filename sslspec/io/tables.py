@@ -35,6 +35,7 @@ class Table:
     header: tuple[str, ...]  # in lower case with underscores; empty if the table has none
     cells: np.ndarray  # str (rows, columns); short rows are filled with ""
     lines: np.ndarray  # (rows,) each row's line in the file
+    headings: tuple[str, ...] = ()  # the header as it was written
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -105,12 +106,13 @@ def read_table(path: Path, columns: Sequence[str] = (), *, any_of: Sequence[Sequ
     separator = _header_separator(path, sample, wanted) if wanted else separator_of(sample)
     rows = split_rows(path, itertools.chain(sample, lines), separator)
     header: list[str] = []
+    headings = header
     for line, cells in rows:
         if not wanted and _mostly_numbers(cells):
             rows = itertools.chain([(line, cells)], rows)
             header = header if len(header) >= len(cells) else []
             break
-        header = [_heading(cell) for cell in cells]
+        headings, header = cells, [_heading(cell) for cell in cells]
         if _holds(header, wanted):
             break
     else:
@@ -127,7 +129,9 @@ def read_table(path: Path, columns: Sequence[str] = (), *, any_of: Sequence[Sequ
     table = np.full((sum(map(len, chunks)), max([len(header), *(part.shape[1] for part in chunks)])), "", _TEXT)
     for index, part in enumerate(chunks):
         table[index * _CHUNK_ROWS :][: len(part), : part.shape[1]] = part
-    return Table(path, tuple(header), table, np.concatenate([np.zeros(0, int), *numbers]))
+    return Table(
+        path, tuple(header), table, np.concatenate([np.zeros(0, int), *numbers]), tuple(headings[: len(header)])
+    )
 
 
 def same_spelling(text: str) -> str:
