@@ -53,3 +53,9 @@ def classification_config(recipe: str) -> ConfigDict:
     config.data.simulated_channel = "rician"
     config.data.simulated_frames = 22_000
     return config
+
+
+def encoder_config(recipe: str) -> ConfigDict:
+    config = _run_config("encoder", recipe)
+    config.data.simulated = 0  # frames, or protocols
+    return config

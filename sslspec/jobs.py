@@ -43,6 +43,10 @@ def classification_recipe(name: str) -> "ClassificationRecipe":
 
 def run(config: ConfigDict, workdir: Path, encoders: Path | None = None) -> list[str]:
     """Train into `workdir`, and return the lines to end with. Clustering runs may share a folder of `encoders`."""
+    if config.job == "encoder":
+        from sslspec.pretrain import job as pretraining
+
+        return pretraining.run(config, workdir)
     if _is_clustering(config.job):
         from sslspec.runs.clustering import job as clustering
 
@@ -106,6 +110,10 @@ def _saved_model(run: Path, job: str) -> SavedModel:
 
 
 def _is_clustering(job: str) -> bool:
+    if job == "encoder":
+        raise InputError(
+            "that run or config is only an encoder's; train with it, or start from it by --config.pretrained"
+        )
     if job not in ("clustering", "classification"):
         raise InputError(f"there is no job {job!r}; choose from clustering, classification")
     return job == "clustering"

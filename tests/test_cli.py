@@ -8,7 +8,7 @@ from sslspec.errors import InputError
 from sslspec.runs.config_files import load_config, packaged_configs, read_options
 from sslspec.runs.sweep import parse_grid
 
-CONFIGS = "autoencoder_rn baseline classify deepcluster_rn deepcluster_vgg deepcluster_vit explore pca sgssc"
+CONFIGS = "autoencoder_rn baseline classify deepcluster_rn deepcluster_vgg deepcluster_vit encoder explore pca sgssc"
 
 
 @pytest.mark.parametrize(

@@ -22,11 +22,14 @@ class SavedModel:
     settings: dict[str, Any]
     arrays: dict[str, Any]  # nested dicts of arrays
 
+    def flat_arrays(self) -> dict[str, np.ndarray]:
+        return dict(_flatten(self.arrays, "arrays"))
+
     def write(self, folder: Path) -> None:
         # One file holds both, so that no interruption can pair new arrays with old settings.
         settings = json.dumps({"format_version": FORMAT_VERSION, **self.settings})
         with open_atomic(folder / "model.npz") as file:
-            np.savez(file, allow_pickle=False, settings=np.array(settings), **dict(_flatten(self.arrays, "arrays")))
+            np.savez(file, allow_pickle=False, settings=np.array(settings), **self.flat_arrays())
         write_json(folder / "about.json", json.loads(settings))
 
     @staticmethod

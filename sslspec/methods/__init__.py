@@ -13,6 +13,7 @@ METHODS = {
     "autoencoder": "sslspec.methods.autoencoder:Autoencoder",
     "signature_contrast": "sslspec.methods.signature_contrast:SignatureContrast",
     "radio_contrast": "sslspec.methods.radio_contrast:RadioContrast",
+    "protocol_contrast": "sslspec.methods.protocol_contrast:ProtocolContrast",
     "series_contrast": "sslspec.methods.series_contrast:SeriesContrast",
     "sgssc": "sslspec.methods.sgssc:Sgssc",
     "supervised": "sslspec.methods.supervised:Supervised",

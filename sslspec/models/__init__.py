@@ -14,6 +14,7 @@ ENCODERS = {
     "vit": "sslspec.models.transformer:VisionTransformer",
     "signature_net": "sslspec.models.signature_net:SignatureNet",
     "radio_cnn": "sslspec.models.radio_cnn:RadioCnn",
+    "transmission_net": "sslspec.models.transmission_net:TransmissionNet",
     "series_cnn": "sslspec.models.series_cnn:SeriesCnn",
 }
 

@@ -13,7 +13,7 @@ def on_the_air(rng: np.random.Generator, clean: np.ndarray, rate_hz: float, band
     """`clean` (n,) with a random few of these, each of a random strength; its power stays about the same.
 
     From the transmitter: an amplifier that compresses, an oscillator that its own keying pulls, ramps, drift, phase
-    noise and a battery that sags. From the path: echoes and fading. `bandwidth_hz` sets the scale of each.
+    noise and a battery that sags. From the path: echoes, fading and a tight filter. `bandwidth_hz` sets their scale.
     """
     width, count = min(bandwidth_hz / rate_hz, 1.0), len(clean)
     through, z = np.linspace(0, 1, count, dtype=np.float32), clean
@@ -41,6 +41,10 @@ def on_the_air(rng: np.random.Generator, clean: np.ndarray, rate_hz: float, band
         scattered = log_uniform(rng, 0.05, 1)
         gain = (1 + scattered * paths.sum(0) / 6**0.5) / (1 + scattered**2) ** 0.5
         z *= np.interp(through, np.linspace(0, 1, _KNOTS), gain).astype(np.complex64)
+    if rng.random() < 0.2:
+        size = fft.next_fast_len(count)
+        offset = np.abs(fft.fftfreq(size) / (width * rng.uniform(0.45, 1.2)) - rng.normal(0, 0.1))
+        z = fft.ifft(fft.fft(z, size) / (1 + offset ** rng.uniform(4, 20)).astype(np.float32))[:count]
     return z
 
 

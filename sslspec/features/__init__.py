@@ -1,0 +1,1 @@
+"""What describes one transmission or frame, for both jobs."""

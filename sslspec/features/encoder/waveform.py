@@ -1,0 +1,123 @@
+"""A transmission's samples, freed of noise, gain and tuning. Frequencies are in cycles a sample."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+TINY = np.float32(1e-12)
+DENSITY_BINS = 128
+FEWEST_SAMPLES = 64
+
+
+class Waveform(NamedTuple):
+    z: np.ndarray  # complex64 (n,), denoised, centred on 0 Hz, of power about 1 while it is on
+    envelope: np.ndarray  # its magnitude
+    density: np.ndarray  # (DENSITY_BINS,) as received, over the noise, with the signal's centre in the middle
+    snr: float  # the signal's mean power over that of the noise which is left in `z`
+
+    def excerpt(self, length: int) -> "Waveform":
+        """The stretch of at most `length` samples that holds the most power."""
+        step = length // 8
+        if len(self.z) <= length:
+            return self
+        energy = np.square(rows_of(self.envelope, step)).sum(1)
+        first = int(np.convolve(energy, np.ones(8), "valid").argmax()) * step
+        z = _at_unit_level(self.z[first : first + length])
+        return self._replace(z=z, envelope=np.abs(z))
+
+    def tone(self, lag: int, over: int) -> tuple[np.ndarray, np.ndarray]:
+        """The instantaneous frequency (n,) from the turn across `lag` samples, averaged `over` some; and its weight."""
+        turn = moving_mean(self.z * np.roll(self.z, lag).conj(), over)
+        return np.angle(turn) / np.float32(2 * np.pi * lag), np.minimum(np.abs(turn), 1)
+
+
+def clean(samples: np.ndarray, noise_power: float) -> Waveform:
+    """Apply a Wiener filter, which follows the signal's own spectrum, so that a box's margins hardly matter."""
+    peak = max(float(np.abs(samples).max(initial=0)), 1e-30)
+    z = np.pad(samples / peak, (0, max(FEWEST_SAMPLES - len(samples), 0))).astype(np.complex64)
+    size = fft.next_fast_len(max(len(z) + 16, DENSITY_BINS))
+    spectrum = fft.fft(z, size)
+    edges = np.arange(DENSITY_BINS) * size // DENSITY_BINS
+    counts = np.diff(edges, append=size)
+    density = np.add.reduceat(power(spectrum), edges) / (counts * len(z)) + TINY
+    # A signal that fills the band may have been taken for the floor.
+    noise = np.clip(noise_power / peak**2, 1e-6 * density.mean(), max(density.mean() / 1.1, TINY))
+    smooth = _blurred(density, int(12 / counts[0]))
+    gain = np.maximum(1 - (1.1 + counts[0] ** -0.5) * noise / smooth, 0)
+    gain = _blurred(gain, 1) + 0.02 * gain.max() + 1e-3
+    centre = np.angle(np.sum(gain**2 * density * np.exp(2j * np.pi * (edges + counts / 2) / size))) / (2 * np.pi)
+    spectrum *= np.repeat(gain, counts).astype(np.float32)
+    z = _at_unit_level(fft.ifft(np.roll(spectrum, -round(centre * size)))[: len(z)])
+    snr = np.sum(gain**2 * np.maximum(density / noise - 1, 0)) / np.sum(gain**2)
+    around = np.roll(density / noise, DENSITY_BINS // 2 - round(centre * DENSITY_BINS))
+    return Waveform(z, np.abs(z), around, float(snr))
+
+
+def power(z: np.ndarray) -> np.ndarray:
+    return z.real**2 + z.imag**2
+
+
+def rows_of(values: np.ndarray, length: int) -> np.ndarray:
+    """(n // length, length); one shorter row if there are too few values."""
+    length = min(length, len(values))
+    return values[: len(values) // length * length].reshape(-1, length)
+
+
+def moving_mean(values: np.ndarray, length: int) -> np.ndarray:
+    """Centred and circular, over a power of two of samples. Doubling is several times faster than a running sum."""
+    padded, span = np.concatenate([values[len(values) - length // 2 :], values, values[: length // 2]]), 1
+    if length > len(values):
+        return np.full_like(values, values.mean())
+    while span < length:
+        padded, span = padded[span:] + padded[:-span], 2 * span
+    return padded[: len(values)] / length
+
+
+def soft_histogram(places: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
+    """The root of each bin's share of the `weights`. A place, counted in bins, is shared by the two nearest."""
+    fine = np.bincount(np.clip(places * 4 + 0.5, 0, 4 * (bins - 1)).astype(np.intp), weights, 4 * bins - 3)
+    return np.sqrt(fine @ _sharing(bins) / (fine.sum() + TINY))
+
+
+def weighted_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return (values * weights).sum() / (weights.sum() + TINY)
+
+
+def runs(on: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lengths of the marks, and of the spaces between them."""
+    lengths = np.diff(np.flatnonzero(np.diff(on, prepend=False, append=False)))
+    return lengths[::2], lengths[1::2]
+
+
+def spectrum_and_autocorrelation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of real `values` (n,): the power from 0 to half the rate, and the lags from 0 to n - 1, which start at 1."""
+    size = 2 * fft.next_fast_len(len(values), real=True)
+    spectrum = power(fft.rfft(values, size))
+    lagged = fft.irfft(spectrum, size)[: len(values)]
+    return spectrum, lagged / (lagged[0] + TINY)
+
+
+def pooled(values: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the greatest of `values` between rising fractional `edges`; 0 where a bin lies beyond them."""
+    places = np.clip(edges + 0.5, 0, len(values))
+    below = np.interp(places, np.arange(len(values) + 1), np.concatenate([[0], np.cumsum(values, dtype=float)]))
+    widths = np.diff(places)
+    greatest = np.maximum.reduceat(values, np.minimum(places.astype(int), len(values) - 1))[:-1]
+    return np.diff(below) / np.maximum(widths, 1e-9), greatest * (widths > 0)
+
+
+def _at_unit_level(z: np.ndarray) -> np.ndarray:
+    """Weighting by power makes the level that of the pulses, however long the gaps are."""
+    energy = moving_mean(power(z), 2)
+    return z / np.sqrt(weighted_mean(energy, energy) + TINY**2)
+
+
+def _blurred(values: np.ndarray, reach: int) -> np.ndarray:
+    return np.convolve(np.pad(values, reach, "wrap"), np.ones(2 * reach + 1) / (2 * reach + 1), "valid")
+
+
+@functools.cache
+def _sharing(bins: int) -> np.ndarray:
+    return np.maximum(1 - np.abs(np.arange(4 * bins - 3)[:, None] / 4 - np.arange(bins)), 0)

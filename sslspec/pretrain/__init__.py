@@ -1,0 +1,1 @@
+"""The job that trains the encoders which the package ships."""
