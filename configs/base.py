@@ -28,6 +28,7 @@ def _run_config(job: str, recipe: str) -> ConfigDict:
                 "sample_rate_hz": placeholder(float),
                 "center_hz": placeholder(float),
                 "timezone": "",
+                "format": "",  # a suffix, such as cu8, for files whose own says nothing
             },
             "model": {},  # the encoder's name and fields
             "method": {},  # the method's name and fields
@@ -41,6 +42,8 @@ def clustering_config(recipe: str) -> ConfigDict:
     config = _run_config("clustering", recipe)
     config.data.fft_size = placeholder(int)  # unset: the reader's default
     config.data.average = 1
+    config.data.level_offset_db = 0.0
+    config.data.ppm = 0.0
     config.data.labels = ""
     config.data.simulated_rows = 16_384
     config.cluster = ConfigDict({"k": 23})

@@ -40,7 +40,7 @@ Look and compare
 
   --config=NAME[:variant]   a packaged config, or the path of one
   --config.KEY=VALUE        data.path (file, folder or glob; empty: simulated), data.fft_size, data.sample_rate_hz,
-                            data.center_hz, data.timezone, cluster.k, seed, train.epochs, train.max_minutes, ...
+                            data.center_hz, data.format, data.timezone, cluster.k, seed, train.epochs, ...
   --flagfile=FILE           more flags, one a line
   --workdir=FOLDER          local or gs://; default: a new one under runs/. The same command there resumes.
   --distributed             train on several hosts; outside Slurm and Cloud TPU add --coordinator=HOST:PORT,

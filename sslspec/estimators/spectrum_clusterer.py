@@ -80,7 +80,7 @@ class SpectrumClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap
     def predict(self, X: RecordingLike) -> np.ndarray:
         """Each tile's cluster, or -1 for a tile unlike anything seen in `fit`."""
         check_is_fitted(self)
-        return self.cataloguer_.catalogue(_as_recording(X, self.cataloguer_.read_options)).cluster
+        return self.cataloguer_.catalogue(self._recording(X)).cluster
 
     def predict_names(self, X: RecordingLike) -> np.ndarray:
         """Each tile's cluster by name, or `unknown`."""
@@ -90,7 +90,7 @@ class SpectrumClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap
     def transform(self, X: RecordingLike) -> np.ndarray:
         """Each tile's features (tiles, D), in the space in which the clusters were found."""
         check_is_fitted(self)
-        bands = TileGrid(_as_recording(X, self.cataloguer_.read_options)).bands()
+        bands = TileGrid(self._recording(X)).bands()
         return np.concatenate([self.cataloguer_.model.assign(scanned).features for scanned in scan(bands)])
 
     def __sklearn_tags__(self) -> Tags:
@@ -98,6 +98,11 @@ class SpectrumClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap
         tags.input_tags.allow_nan = True
         tags.transformer_tags = TransformerTags(preserves_dtype=["float32"])
         return tags
+
+    def _recording(self, X: RecordingLike) -> Recording:
+        overrides = {key: value for key, value in (self.overrides or {}).items() if key.startswith("data.")}
+        given = {key.removeprefix("data."): value for key, value in overrides.items()}
+        return _as_recording(X, given | self.cataloguer_.read_options)
 
     def _adopt(self, cataloguer: job.Cataloguer) -> None:
         self.cataloguer_, self.names_ = cataloguer, np.array(cataloguer.names.name)

@@ -28,10 +28,6 @@ class Encoding:
     def sample_bytes(self) -> int:
         return self.component.itemsize * (1 + self.is_complex) * self.channels
 
-    @property
-    def full_scale(self) -> float | None:
-        return None if self.component.kind == "f" else 1.0
-
     def decode(self, stored: np.ndarray) -> np.ndarray:
         """complex64 at full scale 1, from the stored components."""
         parts = 1 + self.is_complex
@@ -60,9 +56,15 @@ class Capture:
     first_sample: int = 0  # within the source
     file: Path | None = None  # in which the samples lie at `offset`; None if they have to be unpacked
     lost_samples: int = 0  # that the receiver dropped before this capture, in all
+    gain: float = 1.0  # by which calibration scales the samples
+
+    @property
+    def full_scale(self) -> float | None:
+        return None if self.encoding.component.kind == "f" else self.gain
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        return self.encoding.decode(self.stored(start, stop))
+        samples = self.encoding.decode(self.stored(start, stop))
+        return samples if self.gain == 1 else samples * np.float32(self.gain)
 
     def stored(self, start: int, stop: int) -> np.ndarray:
         size, component = self.encoding.sample_bytes, self.encoding.component

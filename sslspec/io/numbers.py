@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
+import numpy as np
+
 _MISSING = re.compile(r"|\?|-|n/?a|#n/a|null|none|[-+]?(nan(\(\w*\))?|1[.,]#\w+)", re.IGNORECASE)
 _SPACING = str.maketrans({"\N{MINUS SIGN}": "-"} | dict.fromkeys(" '’\xa0\u2009\u202f"))
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\{mark}\d]\d*)?") for mark in ".,"}
@@ -45,3 +47,21 @@ def is_number(cell: str) -> bool:
         return not math.isnan(parse_number(cell, "."))
     except ValueError:
         return False
+
+
+def parse_fields(text: bytes) -> np.ndarray:
+    """float64 from fields that each end in a comma. One that is not a plain number becomes NaN."""
+    import polars as pl
+
+    # Read as one column in which a comma ends a row, which is equally quick for lines of 5 and of 65,536 values.
+    column = pl.read_csv(
+        b"0," + text,  # polars would skip empty fields at the start
+        has_header=False,
+        schema={"number": pl.Float64},
+        separator="\n",
+        eol_char=",",
+        quote_char=None,
+        ignore_errors=True,
+        encoding="utf8-lossy",
+    )
+    return column.to_series().to_numpy()[1:]

@@ -13,6 +13,7 @@ import numpy as np
 from sslspec.errors import InputError
 from sslspec.io.captures import Capture
 from sslspec.io.clock import time_zone
+from sslspec.io.levels import is_linear, to_db
 
 _VALUES_PER_READ = 1 << 20
 
@@ -157,9 +158,10 @@ class Recording:
 
     @classmethod
     def from_array(cls, power_db: np.ndarray, source: str = "array") -> "Recording":
-        """Wrap a waterfall in dB of shape (rows, bins)."""
+        """Wrap a waterfall of shape (rows, bins), in dB or as linear power."""
         power = np.ascontiguousarray(power_db, np.float32)
         if power.ndim != 2 or not power.size:
             raise InputError(f"a waterfall has the shape (rows, bins), not {power.shape}")
+        power = to_db(power) if is_linear(power[:: max(1, power.size // _VALUES_PER_READ)]) else power
         segment = Segment(source, power.shape[0], power.shape[1], read=lambda start, stop: power[start:stop])
         return cls((segment,), "array", lambda: hashlib.sha256(power.data).hexdigest()[:20] + str(power.shape[1]))

@@ -2,6 +2,7 @@ import datetime as dt
 import json
 import tarfile
 import wave
+import zipfile
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from scipy import signal
 from scipy.io import wavfile
 
 from sslspec import InputError, load_recording
+from sslspec.io.recordings.sigmf import annotations_of
+from sslspec.io.sigmf_export import SigmfExport
 
 TONE = 0.5 * np.exp(2j * np.pi * np.arange(4096) / 8)  # an eighth of the rate above the centre, at -6 dB
 
@@ -178,6 +181,35 @@ def test_sigmf_captures_join_unless_time_jumps(tmp_path):
     assert [segment.rows for segment in recording.segments] == [16, 16]
 
 
+@pytest.mark.parametrize("dated", [{}, {"datetime": "2024-01-01T00:00:00Z"}])
+def test_sigmf_samples_that_were_lost_are_a_pause_and_stay_one_in_an_export(tmp_path, dated):
+    indices = {0: 500, 1024: 1524, 2048: 82_548}
+    captures = [{"sample_start": start, "global_index": index} for start, index in indices.items()]
+    captures[0] |= dated
+    recording = load_recording(write_sigmf(tmp_path, stored(TONE, "<f4"), [*captures, {"sample_start": 3072}]))
+    assert [segment.rows for segment in recording.segments] == [16, 16]
+    assert recording.times[16] - recording.times[0] == pytest.approx(10.256, abs=1e-6)
+    SigmfExport(recording, {}, tmp_path / "b.sigmf-meta").write()
+    np.testing.assert_allclose(load_recording(tmp_path / "b.sigmf-meta").times, recording.times, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("capture", "spans", "expected"),
+    [
+        (1000, [(100, 50), (900, 300), (1500, 10)], [(0, 200), (500, 510)]),
+        (0, [(900, 300), (1500, 10)], [(0, 200), (500, 510)]),
+        (0, [(100, 50), (1500, 10)], [(100, 150), (1500, 1510)]),  # counted from the start of the file
+    ],
+)
+def test_sigmf_annotations_are_clipped_to_the_file(tmp_path, capture, spans, expected):
+    metadata = {
+        "global": {"core:offset": 1000},
+        "captures": [{"core:sample_start": capture}],
+        "annotations": [{"core:sample_start": start, "core:sample_count": count} for start, count in spans],
+    }
+    assert [(found.first_sample, found.stop_sample) for found in annotations_of(tmp_path, metadata)] == expected
+
+
 @pytest.mark.parametrize("suffix", [".sigmf-data", ".iq", ".cf32", ".wav"])
 def test_sigmf_by_its_metadata_or_folder_is_read_once(tmp_path, suffix):
     meta = write_sigmf(tmp_path, stored(TONE, "<f4"), suffix=suffix)
@@ -185,12 +217,12 @@ def test_sigmf_by_its_metadata_or_folder_is_read_once(tmp_path, suffix):
         assert [segment.source for segment in load_recording(path).segments] == [str(meta)]
 
 
-@pytest.mark.parametrize("compression", ["", "gz"])
+@pytest.mark.parametrize("compression", ["", "gz", "zip"])
 def test_sigmf_archive(tmp_path, compression):
     meta, path = write_sigmf(tmp_path, stored(TONE, "<f4")), tmp_path / f"b.sigmf.{compression}".rstrip(".")
-    with tarfile.open(path, f"w:{compression}") as archive:
+    with zipfile.ZipFile(path, "w") if compression == "zip" else tarfile.open(path, f"w:{compression}") as archive:
         for file in meta, meta.with_suffix(".sigmf-data"):
-            archive.add(file, f"a/{file.name}")
+            (archive.write if compression == "zip" else archive.add)(file, f"a/{file.name}")
     np.testing.assert_array_equal(load_recording(path).power_db, load_recording(meta).power_db)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match="cut off"):

@@ -139,7 +139,7 @@ def cut(write):
         ("a.npy", lambda path: np.save(path, POWER[0]), "a waterfall is"),
         ("a.npz", lambda path: np.savez(path, iq=np.zeros((2, 2, 8))), "set of signals"),
         ("a.cu8", lambda path: path.write_bytes(bytes(100)), "too few for a row"),
-        ("a.bin", lambda path: path.write_bytes(bytes(1000)), "name it .cu8"),
+        ("a.bin", lambda path: path.write_bytes(bytes(1000)), "give --config.data.format=cu8"),
         ("a.png", lambda path: path.write_bytes(bytes(range(256))), "not a recording"),
         ("a.sigmf-meta", lambda path: path.write_text('{"global": {'), "not JSON"),
         ("a.sigmf-data", lambda path: path.write_bytes(bytes(8)), "needs a.sigmf-meta"),

@@ -2,6 +2,7 @@ import contextlib
 import datetime as dt
 import gzip
 import re
+import struct
 from unittest import mock
 
 import numpy as np
@@ -158,6 +159,52 @@ def test_a_restart_after_a_cut_line_loses_only_those_hops(tmp_path, caplog):
     power[1, 24:] = power[2, :8] = np.nan
     np.testing.assert_array_equal(load(tmp_path, lines).power_db, power)
     assert "16 value(s) are missing" in caplog.text
+
+
+def ranges(order):
+    """hackrf_sweep's lines for ranges of 20 MHz that start at these MHz. Sweep `n` is at -10 - n dB throughout."""
+    return [
+        f"2024-01-01, 12:00:0{row}.0, {(first + hop) * 10**6}, {(first + hop + 5) * 10**6}, 1000000.00, 20"
+        + f", {-10 - row}.00" * 5
+        + "\n"
+        for row in range(5)
+        for first in order
+        for hop in (0, 10, 5, 15)
+    ]
+
+
+@given(
+    st.permutations([100, 900, 2400, 5000]), st.integers(2, 4), st.sets(st.integers(0, 39), max_size=2), st.booleans()
+)
+def test_ranges_may_come_in_any_order(tmp_path_factory, order, count, lost, small_blocks):
+    lines = [line for number, line in enumerate(ranges(order[:count])) if number not in lost]
+    with mock.patch.object(text, "_BLOCK_BYTES", 300 if small_blocks else 1 << 20):
+        power = load(tmp_path_factory.getbasetemp(), lines).power_db[:]
+    assert (power.shape, np.isnan(power).sum()) == ((5, 20 * count), 5 * len(lost))
+    assert (np.isnan(power) | (power == -10.0 - np.arange(5)[:, None])).all()
+
+
+@pytest.mark.parametrize(
+    ("order", "cut"), [((120, 100), 0), ((140, 120, 100), 0), ((100, 120), 4), ((100, 120, 900), 5)]
+)
+def test_adjacent_ranges_are_told_from_a_file_without_its_head(tmp_path, order, cut):
+    power = load(tmp_path, ranges(order)[cut:]).power_db[:]
+    assert np.isnan(power).sum() == np.isnan(power[0]).sum() == 5 * cut
+    assert (np.isnan(power) | (power == -10.0 - np.arange(5)[:, None])).all()
+
+
+@pytest.mark.parametrize("name", ["a.bin", "a.cf32", "a.csv", "a"])
+def test_hackrf_sweeps_binary_output_equals_its_text(tmp_path, caplog, name):
+    lines = ranges((2400, 100))
+    fields = [line.split(",")[2:] for line in lines]
+    records = b"".join(struct.pack("<IQQ5f", 36, int(f[0]), int(f[1]), *map(float, f[4:])) for f in fields)
+    (tmp_path / name).write_bytes(records)
+    binary, written = load_recording(tmp_path / name), load(tmp_path, lines)
+    np.testing.assert_array_equal(binary.power_db, written.power_db)
+    np.testing.assert_array_equal(binary.frequencies_hz, written.frequencies_hz)
+    assert binary.times is None and not caplog.records
+    (tmp_path / name).write_bytes(records[:-7])
+    assert np.isnan(load_recording(tmp_path / name).power_db).sum() == 5 and "cut" in caplog.text
 
 
 def test_no_tile_spans_a_pause(tmp_path):

@@ -13,7 +13,8 @@ from sslspec.io.captures import Capture
 from sslspec.io.fingerprint import fingerprint
 from sslspec.io.recording import Recording, Segment
 from sslspec.io.recordings import sigmf
-from sslspec.io.recordings.formats import SUPPORTED, Format, format_of, why_not_a_recording
+from sslspec.io.recordings.calibration import calibrated_capture, calibrated_segments
+from sslspec.io.recordings.formats import SUPPORTED, Format, format_of, suffixes_of, why_not_a_recording
 from sslspec.io.recordings.listing import list_files
 from sslspec.io.recordings.options import NoRecordingError, ReadOptions
 from sslspec.io.recordings.spectrogram import default_fft_size, waterfall_segments
@@ -31,6 +32,9 @@ def load_recording(
     sample_rate_hz: float | None = None,
     center_hz: float | None = None,
     timezone: str = "",
+    format: str = "",
+    level_offset_db: float = 0.0,
+    ppm: float = 0.0,
 ) -> Recording:
     """Open a recording. Text is parsed now; everything else is read when rows are asked for.
 
@@ -41,8 +45,11 @@ def load_recording(
         sample_rate_hz: Instead of what an IQ file or its name says. For a bare waterfall, the width of a row.
         center_hz: Likewise, the centre frequency.
         timezone: Of times that state none, such as `Europe/Ljubljana` or `UTC+2`.
+        format: The suffix that the files should have had, such as `cu8`.
+        level_offset_db: Added to every level.
+        ppm: How fast the receiver's crystal runs, as in `rtl_sdr -p`. Frequencies are raised by that much.
     """
-    options = ReadOptions(fft_size, average, sample_rate_hz, center_hz, timezone)
+    options = ReadOptions(fft_size, average, sample_rate_hz, center_hz, timezone, format, level_offset_db, ppm)
     listed = list(dict.fromkeys(sigmf.described_by(file) for file in list_files(path)))
     exports = [file for file in listed if sigmf.is_export(file)]
     # An export beside the file that it points at would have its samples count twice.
@@ -62,7 +69,7 @@ def load_recording(
             waterfall_segments(parts, fft_size, average) if fft_size and isinstance(parts[0], Capture) else parts
         )
     files = tuple(dict.fromkeys([*opened, *(capture.file for capture in captures if capture.file)]))
-    settings = dataclasses.asdict(options), [file.name for file in files]
+    settings = options.for_fingerprint(), [file.name for file in files]
     return Recording(
         tuple(segments),
         ", ".join(dict.fromkeys(kind.name for kind in formats)),
@@ -84,16 +91,18 @@ def _open(files: list[Path], options: ReadOptions, *, alone: bool) -> dict[Path,
     datasets = {sigmf.data_file(file, sigmf.read_metadata(file)) for file in files if file.suffix == sigmf.META}
     opened: dict[Path, tuple[Format, list[Any]]] = {}
     others, spool = [], Spool()
-    for file in files:
-        if file in datasets:
-            continue
+    for file, suffix in suffixes_of([file for file in files if file not in datasets], options.format).items():
         try:
             with file_errors(file):
-                if (kind := format_of(file)) is None:
+                if (kind := format_of(file, suffix)) is None:
                     raise why_not_a_recording(file)
                 if not file.stat().st_size:
                     raise InputError(f"{file} is empty")
-                opened[file] = kind, kind.read(file, options, spool)
+                parts: list[Any] = kind.read(file, options, spool)
+                if kind.is_iq:
+                    opened[file] = kind, [calibrated_capture(part, options) for part in parts]
+                else:
+                    opened[file] = kind, calibrated_segments(parts, options)
         except NoRecordingError:
             if alone:
                 raise

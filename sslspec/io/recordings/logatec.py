@@ -10,9 +10,10 @@ import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.clock import parse_stamps, time_zone
+from sslspec.io.levels import as_power
+from sslspec.io.numbers import parse_fields
 from sslspec.io.recording import Segment
-from sslspec.io.recordings.fields import parse_fields
-from sslspec.io.recordings.matrix import LOGATEC_ZONE, as_power, matrix_segment
+from sslspec.io.recordings.matrix import LOGATEC_ZONE, matrix_segment
 from sslspec.io.recordings.options import ReadOptions, check_size
 from sslspec.io.recordings.pauses import split_at_pauses
 from sslspec.io.spool import Spool

@@ -9,6 +9,7 @@ import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.clock import EARLIEST_DATE, parse_stamps, time_zone
+from sslspec.io.levels import as_power
 from sslspec.io.recording import Segment
 from sslspec.io.recordings.options import NoRecordingError, ReadOptions, check_size, holds_signals
 from sslspec.io.recordings.pauses import split_at_pauses
@@ -56,15 +57,6 @@ def read_npy(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
             return as_power(np.load(path, mmap_mode="r")[start:stop])
 
     return [matrix_segment(path, *_shape(path, array), read, options, logatec=False)]
-
-
-def as_power(values: np.ndarray) -> np.ndarray:
-    """A float32 copy in which whatever is not finite is missing."""
-    with np.errstate(over="ignore"):
-        power = np.array(values, np.float32, order="C")
-    if values.dtype.kind == "f":
-        power[np.isinf(power)] = np.nan
-    return power
 
 
 def matrix_segment(

@@ -3,15 +3,12 @@
 The metadata is read as plain JSON, because sigmf-python refuses or misplaces several things that recorders write.
 """
 
-import contextlib
 import dataclasses
 import glob
-import io
+import itertools
 import json
 import logging
 import re
-import tarfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +18,11 @@ from sslspec.errors import InputError
 from sslspec.io.captures import Capture, Encoding, values_of, whole_samples
 from sslspec.io.clock import parse_stamps, time_zone
 from sslspec.io.recordings.options import ReadOptions
+from sslspec.io.recordings.sigmf_archive import ARCHIVES, open_member
 from sslspec.io.spool import Spool
-from sslspec.io.text import check_expansion, file_errors, read_head
+from sslspec.io.text import file_errors, read_head
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
-ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.bz2")
 EXPORTED_BY = "sslspec export"
 MAX_METADATA_BYTES = 256 << 20
 _DATATYPE = re.compile(r"([cr])(f(?:16|32|64)|[iu](?:8|16|32|64))(?:_([lb])e)?")
@@ -67,8 +64,8 @@ def read_metadata(path: Path) -> dict[str, Any]:
             with path.open("rb") as file:
                 text = file.read(MAX_METADATA_BYTES + 1)
         else:
-            with _open_archive(path) as archive:
-                text = archive.extractfile(_member(path, archive, META)).read(MAX_METADATA_BYTES + 1)
+            with open_member(path, META) as member:
+                text = member.content.read(MAX_METADATA_BYTES + 1)
     if len(text) > MAX_METADATA_BYTES:
         raise InputError(f"{path} has more than {MAX_METADATA_BYTES >> 20} MiB of metadata, which is the limit")
     try:
@@ -102,12 +99,23 @@ def data_file(path: Path, metadata: dict[str, Any]) -> Path:
 
 
 def annotations_of(path: Path, metadata: dict[str, Any]) -> list[Annotation]:
+    """Those that begin before the file does are clipped to it, and those that end before it are left out."""
     annotations = []
-    for entry, start in zip(metadata["annotations"], _starts(path, metadata, "annotations"), strict=True):
+    for entry in metadata["annotations"]:
         count, low, high = (_number(path, entry, key) for key in ("sample_count", "freq_lower_edge", "freq_upper_edge"))
         label = entry.get("core:label") or entry.get("core:description") or entry.get("core:comment") or ""
+        start = _count(path, entry, "sample_start")
         annotations.append(Annotation(start, None if count is None else start + int(count), low, high, str(label)))
-    return annotations
+    offset = _count(path, metadata["global"], "offset")
+    reaching = [a for a in annotations if a.first_sample >= offset or a.stop_sample is None or a.stop_sample > offset]
+    if not _captures_are_absolute(path, metadata) and len(reaching) < len(annotations):
+        return annotations
+    return [
+        dataclasses.replace(
+            a, first_sample=max(a.first_sample - offset, 0), stop_sample=a.stop_sample and a.stop_sample - offset
+        )
+        for a in reaching
+    ]
 
 
 def read_sigmf(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:
@@ -116,7 +124,7 @@ def read_sigmf(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:
     encoding = _encoding(path, top)
     file, base, size = _dataset(path, metadata, spool)
     read_values = values_of(file) if file else spool.read
-    starts = _starts(path, metadata, "captures") or [0]
+    starts = _capture_starts(path, metadata)
     headers = np.cumsum([_count(path, entry, "header_bytes") for entry in entries]).tolist()
     total = whole_samples(path, size - headers[-1] - _count(path, top, "trailing_bytes"), encoding)
     if starts != sorted(starts):
@@ -128,10 +136,13 @@ def read_sigmf(path: Path, options: ReadOptions, spool: Spool) -> list[Capture]:
         raise InputError(f"{path}: core:sample_rate must be above 0")
 
     captures: list[Capture] = []
-    for entry, header, start, stop in zip(entries, headers, starts, [*starts[1:], total], strict=True):
+    losses = _lost_samples(path, entries)
+    for entry, header, start, stop, lost in zip(entries, headers, starts, [*starts[1:], total], losses, strict=True):
         center_hz = _number(path, entry, "frequency") if options.center_hz is None else options.center_hz
         offset, time = base + header + start * encoding.sample_bytes, _start_time(path, entry, options)
-        capture = Capture(str(path), read_values, encoding, offset, stop - start, rate_hz, center_hz, time, start, file)
+        capture = Capture(
+            str(path), read_values, encoding, offset, stop - start, rate_hz, center_hz, time, start, file, lost
+        )
         _extend(captures, capture)
     return captures
 
@@ -140,24 +151,43 @@ def _extend(captures: list[Capture], capture: Capture) -> None:
     """Append `capture`, or lengthen the last one if it merely goes on, as with recorders that stamp every buffer."""
     if captures:
         last = captures[-1]
-        due = last.start_time + last.count / last.rate_hz if last.start_time is not None and last.rate_hz else None
+        lost = capture.lost_samples - last.lost_samples
+        due = (
+            last.start_time + (last.count + lost) / last.rate_hz
+            if last.start_time is not None and last.rate_hz
+            else None
+        )
         if capture.start_time is None:
             capture = dataclasses.replace(capture, start_time=due)
         on_time = capture.start_time is None or (
             due is not None and abs(capture.start_time - due) < _CLOCK_SLACK_SECONDS
         )
         adjoins = capture.offset == last.offset + last.count * last.encoding.sample_bytes
-        if on_time and adjoins and capture.center_hz == last.center_hz:
+        if on_time and adjoins and not lost and capture.center_hz == last.center_hz:
             captures[-1] = dataclasses.replace(last, count=last.count + capture.count)
             return
     captures.append(capture)
 
 
-def _starts(path: Path, metadata: dict[str, Any], key: str) -> list[int]:
-    """Indices into the data file. The standard counts them from before `core:offset`; some recorders do not."""
-    starts = [_count(path, entry, "sample_start") for entry in metadata[key]]
-    offset = _count(path, metadata["global"], "offset")
-    return [start - offset for start in starts] if min(starts, default=0) >= offset else starts
+def _captures_are_absolute(path: Path, metadata: dict[str, Any]) -> bool:
+    """The standard counts samples from before `core:offset`; some recorders count from the start of the file."""
+    first = min((_count(path, entry, "sample_start") for entry in metadata["captures"]), default=-1)
+    return first >= _count(path, metadata["global"], "offset")
+
+
+def _capture_starts(path: Path, metadata: dict[str, Any]) -> list[int]:
+    offset = _count(path, metadata["global"], "offset") * _captures_are_absolute(path, metadata)
+    return [_count(path, entry, "sample_start") - offset for entry in metadata["captures"]] or [0]
+
+
+def _lost_samples(path: Path, entries: list[dict[str, Any]]) -> list[int]:
+    """How many samples the receiver had dropped before each capture: its `core:global_index` runs that far ahead."""
+    leads: list[int] = []
+    for entry in entries:
+        stated = entry.get("core:global_index") is not None
+        lead = _count(path, entry, "global_index") - _count(path, entry, "sample_start")
+        leads.append(lead if stated else leads[-1] if leads else 0)
+    return [0, *itertools.accumulate(max(after - before, 0) for before, after in itertools.pairwise(leads))]
 
 
 def _start_time(path: Path, entry: dict[str, Any], options: ReadOptions) -> float | None:
@@ -204,32 +234,10 @@ def _dataset(path: Path, metadata: dict[str, Any], spool: Spool) -> tuple[Path |
     if path.suffix.lower() == META:
         data = data_file(path, metadata)
         return data, 0, data.stat().st_size
-    with _open_archive(path) as archive:
-        member = _member(path, archive, str(metadata["global"].get("core:dataset") or DATA))
-        if isinstance(archive.fileobj, io.BufferedReader):
-            return path, member.offset_data, member.size
-        offset, packed = spool.size, archive.extractfile(member)
-        while block := packed.read(1 << 22):
+    with open_member(path, str(metadata["global"].get("core:dataset") or DATA)) as member:
+        if member.offset is not None:
+            return path, member.offset, member.size
+        offset = spool.size
+        while block := member.content.read(1 << 22):
             spool.append(block)
         return None, offset, member.size
-
-
-@contextlib.contextmanager
-def _open_archive(path: Path) -> Iterator[Any]:
-    try:
-        with tarfile.open(path) as archive:
-            yield archive
-    except tarfile.TarError:
-        raise InputError(f"{path} is cut off or is not a SigMF archive") from None
-
-
-def _member(path: Path, archive: tarfile.TarFile, ending: str) -> tarfile.TarInfo:
-    found, size = [], path.stat().st_size
-    for member in archive:
-        if not isinstance(archive.fileobj, io.BufferedReader):
-            check_expansion(path, size, member.offset_data + member.size)
-        if member.isfile() and member.name.endswith(ending) and not Path(member.name).name.startswith("."):
-            found.append(member)
-    if len(found) != 1:
-        raise InputError(f"{path} holds {len(found)} files ending in {ending}, not one; unpack it and give the folder")
-    return found[0]

@@ -61,14 +61,16 @@ def _segment(capture: Capture, first_row: int, fft_size: int, average: int) -> S
             capture.first_sample,
             rate_hz,
             capture.center_hz,
-            capture.encoding.full_scale,
+            capture.full_scale,
             is_complex,
         ),
     )
     if rate_hz is None:
         return segment
     center_hz = capture.center_hz if is_complex else capture.center_hz or 0.0
-    start = capture.first_sample / rate_hz if capture.start_time is None else capture.start_time
+    start = (
+        (capture.first_sample + capture.lost_samples) / rate_hz if capture.start_time is None else capture.start_time
+    )
     return dataclasses.replace(
         segment,
         frequencies_hz=None if center_hz is None else center_hz + (np.arange(bins) - centre) * rate_hz / fft_size,

@@ -1,16 +1,17 @@
-"""The hops of a sweeping receiver: which bins each holds, where a sweep ends, and the frequency axis of a sweep."""
+"""The hops of a sweeping receiver: which bins each holds, and the frequency axis of a sweep."""
 
 import collections
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.numbers import parse_number
+from sslspec.io.recording import Segment
 from sslspec.io.recordings.options import check_size
-from sslspec.io.recordings.sweep_lines import FIRST_VALUE, HIGH, LOW, STEP, Lines
+from sslspec.io.recordings.sweep_lines import FIRST_VALUE, Lines
 
 MAX_HOPS = 1 << 15  # rtl_power makes at most 3,000
 _STEP_ROUNDING_HZ = 0.005  # the tools print two decimals
@@ -50,43 +51,58 @@ class Hops:
             self._columns[name] = np.array([getattr(hop, name) for hop in self.known])
         return self._columns[name]
 
-    def identify(self, lines: Lines) -> np.ndarray:
-        """Each line's hop, or -1 for a line that is none."""
-        headers = np.stack([lines.field(LOW), lines.field(HIGH), lines.field(STEP)])
-        low, high, step = headers
-        sound = np.flatnonzero(np.isfinite(headers).all(0) & (high >= low) & (step > 0) & (lines.fields > FIRST_VALUE))
-        _, first, same_low = np.unique(low[sound], return_index=True, return_inverse=True)
-        if len(first) > MAX_HOPS:
-            raise self._too_many()
-        hop = np.full(len(low), -1, np.int32)
-        distinct = zip(sound[first].tolist(), map(tuple, headers[:, sound[first]].T.tolist()), strict=True)
-        numbers = [self._numbers.get(header) or self._number(lines, headers, line) for line, header in distinct]
-        hop[sound] = np.array(numbers, int)[same_low]
-        like = sound[first][same_low]
-        for line in sound[(high[sound] != high[like]) | (step[sound] != step[like])].tolist():
-            hop[line] = self._number(lines, headers, line)
-        return hop
-
-    def _number(self, lines: Lines, headers: np.ndarray, line: int) -> int:
-        low, high, step = header = tuple(headers[:, line].tolist())
+    def number(self, hop: Hop) -> int:
+        header = hop.low_hz, hop.high_hz, hop.step_hz
         if header not in self._numbers:
-            check_size(self.path, 0, min((high - low) / step, 2**62))
-            shape = round((high - low) / step), step
-            width = self._widths.get(shape) or self._width(lines, headers, line, *shape)
-            if width is None:
-                return -1
-            self._widths[shape], self._numbers[header] = width, len(self.known)
-            self.known.append(Hop(low, high, step, *width))
-            self._bins += width[1]
+            self._numbers[header] = len(self.known)
+            self.known.append(hop)
+            self._bins += hop.bins
             check_size(self.path, 0, self._bins)
             if len(self.known) > MAX_HOPS:
                 raise self._too_many()
         return self._numbers[header]
 
-    def _width(self, lines: Lines, headers: np.ndarray, line: int, implied: int, step: float) -> tuple[int, int] | None:
+    def identify(self, lines: Lines) -> np.ndarray:
+        """Each line's hop, or -1 for a line that is none."""
+        hop = self._recognise(lines)
+        low, high, step = headers = lines.headers[:, (new := np.flatnonzero(hop < 0))]
+        new = new[np.isfinite(headers).all(0) & (high >= low) & (step > 0) & (lines.counts[new] > 0)]
+        _, first = np.unique(lines.headers[0, new], return_index=True)
+        if len(first) > MAX_HOPS:
+            raise self._too_many()
+        if len(first):
+            for line in new[first].tolist():
+                self._number_of(lines, line)
+            hop = self._recognise(lines)
+            for line in new[hop[new] < 0].tolist():  # several hops may start at one frequency
+                hop[line] = self._number_of(lines, line)
+        return hop
+
+    def _recognise(self, lines: Lines) -> np.ndarray:
+        """The latest known hop that starts where each line does, if the line is of that hop; else -1."""
+        if not self.known:
+            return np.full(len(lines.counts), -1, np.int32)
+        (low, high, step), lows = lines.headers, self.column("low_hz")
+        order = np.argsort(lows, kind="stable").astype(np.int32)
+        hop = order[np.searchsorted(lows[order], low, "right") - 1]
+        same = (lows[hop] == low) & (self.column("high_hz")[hop] == high) & (self.column("step_hz")[hop] == step)
+        return np.where(same & (lines.counts > 0), hop, np.int32(-1))
+
+    def _number_of(self, lines: Lines, line: int) -> int:
+        low, high, step = header = tuple(lines.headers[:, line].tolist())
+        if header in self._numbers:
+            return self._numbers[header]
+        check_size(self.path, 0, min((high - low) / step, 2**62))
+        shape = round((high - low) / step), step
+        if (width := self._widths.get(shape) or self._width(lines, line, *shape)) is None:
+            return -1
+        self._widths[shape] = width
+        return self.number(Hop(low, high, step, *width))
+
+    def _width(self, lines: Lines, line: int, implied: int, step: float) -> tuple[int, int] | None:
         """The values and the bins of such a hop, by a vote of its next few lines, since any one may be cut."""
         slack = int(implied * _STEP_ROUNDING_HZ / step + 0.5)
-        low, high, steps = headers[:, line : line + _LINES_CONSULTED]
+        low, high, steps = lines.headers[:, line : line + _LINES_CONSULTED]
         votes: collections.Counter[tuple[int, int] | None] = collections.Counter()
         for other in line + np.flatnonzero((steps == step) & (np.abs(high - low - implied * step) <= step)):
             values = lines.line(other).rstrip(b", ").decode(errors="replace").split(",")[FIRST_VALUE:]
@@ -114,44 +130,6 @@ def _is_value(text: str) -> bool:
     return True
 
 
-class SweepFinder:
-    """Finds the lines that start a sweep, a block at a time.
-
-    A sweep ends when a hop repeats. If that were all, one lost first hop would shift every later sweep; so in a file
-    whose hops rise, as they do but for hackrf_sweep's steps back by one, a sweep also ends where they start over.
-    """
-
-    def __init__(self, hops: Hops) -> None:
-        self._hops = hops
-        self._open = np.zeros(0, np.int32)  # the hops of the sweep that the last block ended in
-        self._seen = np.zeros(MAX_HOPS, np.int64)
-        self._restarts = 0
-
-    def starts(self, new: np.ndarray) -> np.ndarray:
-        """bool (lines,) from each line's hop."""
-        carried, hop = len(self._open), np.concatenate([self._open, new])
-        lows, steps = self._hops.column("low_hz"), self._hops.column("step_hz")
-        low, width = lows[hop], (self._hops.column("high_hz") - lows)[hop]
-        restart = np.concatenate([[False], (low[1:] < low[:-1] - 1.5 * width[1:]) | (low[1:] == lows.min())])
-        restart[:carried] = False
-        self._restarts += restart.sum()
-        self._seen += np.bincount(new, minlength=MAX_HOPS)
-        start = restart & (self._restarts <= 1.5 * (self._seen.max() - 1))
-        start[1:] |= ~same_step(steps[hop[1:]], steps[hop[:-1]])
-        start[0] = True
-
-        order = np.argsort(hop.astype(np.uint16), kind="stable")
-        previous = np.full(len(hop), -1)  # the last line before with the same hop
-        previous[order[1:]] = np.where(hop[order[1:]] == hop[order[:-1]], order[:-1], -1)
-        sweep_start = np.maximum.accumulate(np.where(start, np.arange(len(hop)), 0))
-        added = 0
-        for line in np.flatnonzero(previous >= sweep_start).tolist():
-            if previous[line] >= added:
-                start[line], added = True, line
-        self._open = hop[np.flatnonzero(start)[-1] :]
-        return start[carried:]
-
-
 def same_step(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.abs(one - other) <= 1e-3 * other
 
@@ -163,6 +141,18 @@ class Axis:
     first_bin: np.ndarray  # of each of the file's hops
     hop_starts: tuple[int, ...]
     centre_bins: tuple[int, ...]
+
+    def segment(self, source: str, rows: int, read: Callable[[int, int], np.ndarray]) -> Segment:
+        return Segment(
+            source,
+            rows,
+            len(self.frequencies_hz),
+            read,
+            frequencies_hz=self.frequencies_hz,
+            bin_width_hz=self.step_hz,
+            hop_starts=self.hop_starts,
+            centre_bins=self.centre_bins,
+        )
 
 
 def frequency_axis(hops: Sequence[Hop], used: frozenset[int]) -> Axis:

@@ -10,9 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sslspec.errors import InputError
 from sslspec.io.ahead import map_ahead
-from sslspec.io.numbers import decimal_mark, is_number, parse_number
-from sslspec.io.recordings.fields import parse_fields, parse_levels
-from sslspec.io.recordings.matrix import as_power
+from sslspec.io.levels import as_power
+from sslspec.io.numbers import decimal_mark, is_number, parse_fields, parse_number
 from sslspec.io.recordings.options import MAX_BINS
 from sslspec.io.tables import separator_of, split_rows
 from sslspec.io.text import read_blocks, read_head, read_lines
@@ -20,62 +19,49 @@ from sslspec.io.text import read_blocks, read_head, read_lines
 LAYOUT = "date, time, Hz low, Hz high, Hz step, samples, dB, dB, ..."
 LOW, HIGH, STEP, FIRST_VALUE = 2, 3, 4, 6
 _LINE_END = 1e300  # stands for the end of a line among the numbers
-_FEWEST_REGULAR = 24  # values on a line, for which decoding them apart pays
+_MOST_COLUMNS = 1024  # polars takes some microseconds for each column of each block
 _AS_WRITTEN = re.compile(r"^\d{4}-\d\d-\d\d, ?[\d:.]+(, ?\d+(\.\d+)?(e\+?\d+)?){4}(, ?[-+\w.#()]*)+\r?$", re.MULTILINE)
 _SAMPLE_LINES = 60
 _LEAST_MEAN_LINE_BYTES, _SPARE_LINES = 8, 100_000  # memory goes with the number of lines in a block
-_LONG_LINE_BYTES = 2048  # the ends of such lines are found quicker one by one than by NumPy
 _MOST_FIELDS = 4 * MAX_BINS  # more than a block of lines within the limit can hold
 _CELLS_PER_BLOCK = 1 << 19
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Lines:
-    """A block of lines. Their fields lie one after another in `numbers`, but for the values that are in `levels`."""
+    """A block of lines."""
 
     text: bytes
     bounds: np.ndarray  # (lines + 1,) of the lines in `text`
-    numbers: np.ndarray  # float64, NaN for a field that is not a number
-    start: np.ndarray  # (lines,) of each line's fields in `numbers`
-    fields: np.ndarray  # (lines,) with the regular values
-    levels: np.ndarray  # float32 (lines, values), of the regular lines
-    regular: np.ndarray  # bool (lines,): whether it is a header and as many levels as the block's middle line has
+    headers: np.ndarray  # float64 (3, lines): Hz low, high and step
+    numbers: np.ndarray  # among them the values of one line after another; NaN for a field that is not a number
+    start: np.ndarray  # (lines,) of each line's values in `numbers`
+    counts: np.ndarray  # (lines,) of each line's values; not above 0 if it ends before them
     unfinished: bool  # whether the file ends in the last line, which may then be cut anywhere
-
-    def field(self, index: int) -> np.ndarray:
-        """(lines,) of one field of the header."""
-        return np.where(self.fields > index, self.numbers.take(self.start + index, mode="clip"), np.nan)
 
     def power(self, lines: np.ndarray, count: int) -> np.ndarray:
         """float32 (lines, count) of each line's first values. What lies past a line's end is not its own."""
-        regular = self.regular[lines]
-        power = self.levels[lines, :count] if regular.any() else np.empty((len(lines), count), np.float32)
-        if len(starts := self.start[lines[~regular]] + FIRST_VALUE):
-            beyond = starts.max() + count - len(self.numbers)
-            numbers = np.pad(self.numbers, (0, beyond)) if beyond > 0 else self.numbers
-            power[~regular] = as_power(sliding_window_view(numbers, count)[starts])
-        return power
+        if self.start[0] == 0 and len(lines) == len(self.start) and self.counts[0] == count:
+            return as_power(self.numbers.reshape(-1, count))
+        beyond = self.start[lines[-1]] + count - len(self.numbers)
+        numbers = np.pad(self.numbers, (0, beyond)) if beyond > 0 else self.numbers
+        return as_power(sliding_window_view(numbers, count)[self.start[lines]])
 
     def end_empty(self, lines: np.ndarray, count: np.ndarray) -> np.ndarray:
         """Whether the last `count` fields of each of `lines` hold no number."""
-        empty = ~self.regular[lines]
-        ends = (self.start + self.fields)[lines[empty]]
-        if len(ends):
-            bounds = np.stack([ends - count[empty], ends], axis=1).ravel()
-            empty[empty.copy()] = np.logical_and.reduceat(np.isnan(self.numbers), bounds)[::2]
-        return empty
+        if not len(lines):
+            return np.zeros(0, bool)
+        ends = self.start[lines] + self.counts[lines]
+        bounds = np.stack([ends - count, ends], axis=1).ravel()
+        return np.logical_and.reduceat(np.append(np.isnan(self.numbers), True), bounds)[::2]
 
     def line(self, index: int) -> bytes:
-        return self.text[self.bounds[index] : self.bounds[index + 1] - 1]
+        return self.text[self.bounds[index] : self.bounds[index + 1] - 1].rstrip(b"\r")
 
     def stamps(self, lines: np.ndarray) -> list[list[str]]:
         """The date and the time of each of `lines`."""
         heads = (self.text[start : start + 96] for start in self.bounds[lines].tolist())
         return [head.decode(errors="replace").lstrip("\ufeff\0").split(",", 2)[:2] for head in heads]
-
-    def starts_with_digit(self) -> np.ndarray:
-        first = np.frombuffer(self.text, np.uint8)[self.bounds[:-1]]
-        return (first >= ord("0")) & (first <= ord("9"))
 
 
 def is_sweep(head: str) -> bool:
@@ -89,44 +75,52 @@ def is_sweep(head: str) -> bool:
 def parse_lines(path: Path) -> Iterator[Lines]:
     head = read_head(path).decode("utf-8-sig", errors="replace")
     as_written = _AS_WRITTEN.search(head) and "\N{MINUS SIGN}" not in head
-    return map_ahead(_parse_block, read_blocks(path) if as_written else _respelled(path, _sample(head)))
+    return map_ahead(parse_block, read_blocks(path) if as_written else _respelled(path, _sample(head)))
 
 
-def _parse_block(text: bytes) -> Lines:
+def parse_block(text: bytes) -> Lines:
+    """Whole lines as the tools write them. Raises ValueError."""
     unfinished = not text.endswith(b"\n")
     text = text + b"\n" if unfinished else text
-    text = text.replace(b"\r", b"") if b"\r" in text else text
-    if len(text) > _MOST_FIELDS and text.count(b",") > _MOST_FIELDS:
+    characters = np.frombuffer(text, np.uint8)
+    commas, newline = np.count_nonzero(characters == ord(",")), characters == ord("\n")
+    if commas > _MOST_FIELDS:
         raise ValueError(f"a line has more than {MAX_BINS:,} values, which is the limit")
-    bounds = _line_bounds(text)
-    regular, levels, line_end = np.zeros(len(bounds) - 1, bool), np.zeros((0, 0), np.float32), b",%g," % _LINE_END
-    middle = (len(bounds) - 1 - unfinished) // 2
-    count = text.count(b",", *bounds[middle : middle + 2].tolist()) + 1 - FIRST_VALUE
-    if count >= _FEWEST_REGULAR and count * len(regular) < len(text):
-        header_ends, levels = parse_levels(text, bounds, FIRST_VALUE, count)
-        regular = header_ends >= 0
-        regular[-1] &= not unfinished
-        stops = np.where(regular, header_ends, bounds[1:] - 1)
-        rest = line_end.join([*map(text.__getitem__, map(slice, bounds[:-1].tolist(), stops.tolist())), b""])
-    else:
-        rest = text.replace(b"\n", line_end)
-    numbers = parse_fields(rest)
-    end = np.flatnonzero(numbers == _LINE_END)
-    if len(end) != len(regular):
-        raise ValueError(f"{_LINE_END:g} is no power in dB")
-    start = np.concatenate([[0], end[:-1] + 1])
-    fields = end - start + regular * levels.shape[1]
-    return Lines(text, bounds, numbers, start, fields, levels, regular, unfinished)
-
-
-def _line_bounds(text: bytes) -> np.ndarray:
-    bounds = [0]
-    while len(bounds) <= len(text) // _LONG_LINE_BYTES and bounds[-1] < len(text):
-        bounds.append(text.index(b"\n", bounds[-1]) + 1)
-    newline = np.frombuffer(text, np.uint8, offset=bounds[-1]) == ord("\n")
-    if np.count_nonzero(newline) > len(text) / _LEAST_MEAN_LINE_BYTES + _SPARE_LINES:
+    if (count := np.count_nonzero(newline)) > len(text) / _LEAST_MEAN_LINE_BYTES + _SPARE_LINES:
         raise ValueError(f"most of its lines are too short to be {LAYOUT}")
-    return np.concatenate([bounds, np.flatnonzero(newline) + bounds[-1] + 1])
+    bounds = np.concatenate([[0], np.flatnonzero(newline) + 1])
+    values, ragged = divmod(commas + count - FIRST_VALUE * count, count)
+    if not ragged and 0 < values <= _MOST_COLUMNS and (columns := _parse_columns(text, count, values)):
+        return Lines(text, bounds, *columns, np.arange(count) * values, np.full(count, values), unfinished)
+
+    numbers = parse_fields(text.replace(b"\r", b"").replace(b"\n", b",%g," % _LINE_END))
+    end = np.flatnonzero(numbers == _LINE_END)
+    if len(end) != count:
+        raise ValueError(f"{_LINE_END:g} is no power in dB")
+    first = np.concatenate([[0], end[:-1] + 1])
+    headers = numbers.take(first + np.array([[LOW], [HIGH], [STEP]]), mode="clip")
+    return Lines(text, bounds, headers, numbers, first + FIRST_VALUE, end - first - FIRST_VALUE, unfinished)
+
+
+def _parse_columns(text: bytes, lines: int, values: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """The headers and the values, if every line has that many numbers. Short lines are read far quicker this way."""
+    import polars as pl
+
+    types = [pl.String] * LOW + [pl.Float64] * (FIRST_VALUE - LOW) + [pl.Float32] * values
+    if text.count(b",", 0, text.index(b"\n")) != len(types) - 1:  # polars holds the first line to the schema
+        return None
+    frame = pl.read_csv(
+        text,
+        has_header=False,
+        schema={f"column_{number + 1}": kind for number, kind in enumerate(types)},
+        columns=[LOW, HIGH, STEP, *range(FIRST_VALUE, len(types))],
+        quote_char=None,
+        ignore_errors=True,
+        encoding="utf8-lossy",
+    )
+    if len(frame) != lines or any(frame.null_count().row(0)):
+        return None
+    return frame[:, :3].to_numpy().T, frame[:, 3:].to_numpy(order="c").ravel()
 
 
 def _sample(head: str) -> list[str]:

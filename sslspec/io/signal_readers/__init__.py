@@ -13,15 +13,16 @@ from pathlib import Path
 
 from sslspec.errors import InputError
 from sslspec.io.bucket import in_bucket, local_input, with_urls
-from sslspec.io.recordings.formats import format_of
+from sslspec.io.recordings.formats import NAME_THE_FORMAT, UNTELLING, format_of, requested_suffix
 from sslspec.io.recordings.listing import list_files
+from sslspec.io.recordings.options import ReadOptions
 from sslspec.io.signal_readers.har import har_parts, read_har
-from sslspec.io.signal_readers.iq_recordings import is_iq_recording, read_iq_recordings
+from sslspec.io.signal_readers.iq_recordings import iq_recordings_among, read_iq_recordings
 from sslspec.io.signals import Signals, concatenate
 from sslspec.io.text import file_errors
 
 MAX_TEXT_BYTES = 512 << 20
-READ_OPTIONS = ("frame_length", "sample_rate_hz", "center_hz")
+READ_OPTIONS = ("frame_length", "sample_rate_hz", "center_hz", "format")
 _BINARY_READERS = {
     ".npz": "numpy_files:read_npz",
     ".npy": "numpy_files:read_npy",
@@ -34,7 +35,7 @@ _ARCHIVE_PART = re.compile(r"_(TRAIN|TEST)(\.|$)")
 _NOTES = re.compile(r"readme|licen[cs]e|classes", re.IGNORECASE)
 _SUPPORTED = (
     "signals are read from .npz, .npy, RML pickles, HDF5, .ts, .tsv, .csv, .txt, the UCI HAR folder, "
-    "and IQ recordings (.cu8, .cs8, .cs16, .cf32, WAV, SigMF)"
+    "and IQ recordings (.cu8, .cs8, .cs16, .cf32, WAV, SigMF, or any name with --config.data.format)"
 )
 
 _log = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ def load_signals(
     frame_length: int | None = None,
     sample_rate_hz: float | None = None,
     center_hz: float | None = None,
+    format: str = "",
 ) -> Signals:
     """Read radio frames or other series, with whatever labels they have. Large sets stay on disk until indexed.
 
@@ -54,31 +56,34 @@ def load_signals(
         frame_length: For IQ recordings, the samples in a frame: by default 4096, or fewer if the recordings are short.
         sample_rate_hz: Instead of what an IQ file or its name says.
         center_hz: Likewise, the centre frequency.
+        format: The suffix that the files should have had, such as `cu8` or `tsv`.
     """
-    signals = _read_local(local_input(path), frame_length, sample_rate_hz, center_hz)
+    options = ReadOptions(sample_rate_hz=sample_rate_hz, center_hz=center_hz, format=format)
+    signals = _read_local(local_input(path), frame_length, options)
     if not in_bucket(path):
         return signals
     sources = tuple(dataclasses.replace(source, name=with_urls(source.name)) for source in signals.sources)
     return dataclasses.replace(signals, sources=sources)
 
 
-def _read_local(
-    given: Path, frame_length: int | None, sample_rate_hz: float | None, center_hz: float | None
-) -> Signals:
+def _read_local(given: Path, frame_length: int | None, options: ReadOptions) -> Signals:
     files = list_files(given)
     if given.is_dir() and har_parts(given):
         with _errors_of(given):
             return read_har(given)
-    if recordings := [file for file in files if is_iq_recording(file)]:
+    requested = requested_suffix(options.format)
+    requested = requested if requested in _BINARY_READERS | _TEXT_READERS else ""
+    if not requested and (recordings := iq_recordings_among(files, options.format)):
         fixed = itertools.takewhile(lambda part: not glob.has_magic(part), given.parts[:-1])
         root = given if given.is_dir() else given.parent if given.is_file() else Path(*fixed)
-        return read_iq_recordings(recordings, root, frame_length, sample_rate_hz, center_hz)
-    chosen = files if files == [given] else _data_among(files)
+        return read_iq_recordings(recordings, root, frame_length, options)
+    untold = [file for file in files if requested and file.suffix.lower() in (requested, *UNTELLING)]
+    chosen = files if files == [given] else untold or _data_among(files)
     if not chosen:
         raise InputError(f"{given} holds no signals; {_SUPPORTED}")
     if others := sorted(file.name for file in set(files) - set(chosen)):
         _log.info("Reading %d file(s), and passing over %d: %s", len(chosen), len(others), ", ".join(others[:5]))
-    return concatenate([_read_file(file) for file in chosen])
+    return concatenate([_read_file(file, requested or _suffix(file)) for file in chosen])
 
 
 def _suffix(path: Path) -> str:
@@ -97,9 +102,9 @@ def _data_among(files: list[Path]) -> list[Path]:
     return [file for file in text if _suffix(file)]
 
 
-def _read_file(path: Path) -> Signals:
+def _read_file(path: Path, suffix: str) -> Signals:
     with _errors_of(path):
-        suffix, size = _suffix(path), path.stat().st_size
+        size = path.stat().st_size
         if not size:
             raise InputError(f"{path} is empty")
         if (reader := (_BINARY_READERS | _TEXT_READERS).get(suffix)) is None:
@@ -107,7 +112,7 @@ def _read_file(path: Path) -> Signals:
             raise InputError(f"{path} is in no format of signals; {hint}")
         if suffix in _TEXT_READERS and size > MAX_TEXT_BYTES:
             raise InputError(f"{path} is past the limit of {MAX_TEXT_BYTES >> 20} MiB of text; save it as HDF5")
-        if suffix in _TEXT_READERS and (recording := format_of(path)):
+        if suffix in _TEXT_READERS and (recording := format_of(path, path.suffix.lower())):
             raise InputError(f"{path} is a waterfall ({recording.name}), not signals; it is for --config=explore")
         return pkgutil.resolve_name(f"{__name__}.{reader}")(path)
 
@@ -122,4 +127,5 @@ def _errors_of(path: Path) -> Iterator[None]:
         raise InputError(f"{path} does not fit in memory; HDF5 and .npy files are read piece by piece") from None
     except Exception as error:  # the parsers of NumPy and HDF5 raise almost anything at a damaged file
         cause = str(error) if isinstance(error, InputError) else f"it is damaged or in another format ({error!r:.200})"
+        cause += f"; {NAME_THE_FORMAT}" if path.suffix.lower() == ".dat" else ""
         raise InputError(cause if str(path) in cause else f"{path}: {cause}") from error

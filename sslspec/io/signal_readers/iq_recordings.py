@@ -14,6 +14,8 @@ from sslspec.io import array_conversion as arrays
 from sslspec.io.fingerprint import fingerprint
 from sslspec.io.recording import Samples
 from sslspec.io.recordings import load_recording, raw_iq, sigmf
+from sslspec.io.recordings.formats import requested_suffix, suffixes_of
+from sslspec.io.recordings.options import ReadOptions
 from sslspec.io.signal_readers.bursts import BLOCK, active_blocks, burst_frames, even_frames
 from sslspec.io.signals import Signals, Source
 
@@ -36,23 +38,31 @@ class _Stretch(NamedTuple):
     reach: int  # how far a frame that starts here may run on: to the capture's end, or to another class
 
 
-def is_iq_recording(path: Path) -> bool:
-    named = raw_iq.component_of(path) is not None or path.suffix.lower() in (".wav", sigmf.DATA)
-    return named or sigmf.is_sigmf(sigmf.described_by(path))
+def iq_recordings_among(files: list[Path], format: str) -> dict[Path, str]:
+    """Each with the suffix by which it is to be read."""
+    return {
+        file: suffix
+        for file, suffix in suffixes_of(files, format).items()
+        if suffix in (*raw_iq.ENCODINGS, ".wav", ".sigmf", sigmf.DATA) or sigmf.is_sigmf(sigmf.described_by(file))
+    }
 
 
-def read_iq_recordings(
-    paths: list[Path], root: Path, frame_length: int | None, sample_rate_hz: float | None, center_hz: float | None
-) -> Signals:
+def read_iq_recordings(paths: dict[Path, str], root: Path, frame_length: int | None, options: ReadOptions) -> Signals:
     """`root` is the folder whose subfolders name the classes."""
     if frame_length is not None and not _SHORTEST_FRAME <= frame_length <= arrays.MAX_LENGTH:
         raise InputError(f"frame_length must be from {_SHORTEST_FRAME} to {arrays.MAX_LENGTH}, not {frame_length}")
-    described = [sigmf.described_by(path) for path in paths]
-    opened = {
-        path: load_recording(path, fft_size=2, sample_rate_hz=sample_rate_hz, center_hz=center_hz)
-        for path in dict.fromkeys(described)
-    }
+    opened = {}
+    for path, suffix in {sigmf.described_by(path): suffix for path, suffix in paths.items()}.items():
+        format = options.format if suffix == requested_suffix(options.format) else ""
+        opened[path] = load_recording(
+            path, fft_size=2, sample_rate_hz=options.sample_rate_hz, center_hz=options.center_hz, format=format
+        )
+        if not opened[path].captures:
+            raise InputError(f"{path} is a waterfall ({opened[path].format}), not signals; it is for --config=explore")
     data_files = {file for path, recording in opened.items() for file in recording.files if file != path}
+    # An export's labels go with its samples, so the recording beside it would only repeat them.
+    exports = {path.with_suffix("") for path in opened if sigmf.is_export(path)}
+    data_files |= {path for path in opened if path.suffix != sigmf.META and path.with_suffix("") in exports}
     files = {
         path: list(_stretches(path, [s.samples for s in recording.segments if s.samples], _folder_class(path, root)))
         for path, recording in opened.items()

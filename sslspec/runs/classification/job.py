@@ -24,7 +24,7 @@ _logger = logging.getLogger(__name__)
 def load_data(config: ConfigDict) -> Signals:
     data = config.data
     if data.path:
-        return load_signals(data.path, **{key: data[key] for key in READ_OPTIONS})
+        return load_signals(data.path, **{key: data[key] for key in READ_OPTIONS if key in data})
     from sslspec.simulate.frames import simulate_signals
 
     _logger.info("No --config.data.path is given, so the data is simulated: %s channel.", data.simulated_channel)
