@@ -16,7 +16,7 @@ from sslspec.io.spool import Spool
 from sslspec.io.text import file_errors, read_head
 
 SUPPORTED = (
-    "sslspec reads sweeps, raw IQ (.cu8, .cs8, .cs16, .cf32, or any name with --config.data.format), WAV, SigMF, "
+    "sslspec reads sweep CSV, raw IQ (.cu8, .cs8, .cs16, .cf32, or any name with --config.data.format), WAV, SigMF, "
     "LOG-a-TEC JSON Lines, HDF5 and .npy"
 )
 UNTELLING = (".bin", ".iq", ".dat", ".data", ".raw", ".dump", ".cap")
@@ -52,7 +52,7 @@ _BY_REQUEST = _BY_SUFFIX | {".csv": SWEEP_CSV, ".jsonl": _LOGATEC, ".sigmf": _SI
 
 def requested_suffix(format: str) -> str:
     """`.cu8` from `cu8`, `CU8` or `.cu8`; empty if no format is asked for."""
-    return format and "." + format.lower().strip(". ")
+    return "." + format.lower().strip(". ") if format else ""
 
 
 def suffixes_of(files: Sequence[Path], format: str) -> dict[Path, str]:
