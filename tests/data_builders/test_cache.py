@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sslspec.data_builders import cache
+from sslspec.data_builders import builder, cache
 from sslspec.data_builders.tiles import tile_examples
 from sslspec.errors import SslspecError
 from sslspec.io.codes import quantised
@@ -40,7 +40,7 @@ def test_a_dataset_is_built_once_for_each_fingerprint():
 
 def test_a_large_dataset_is_sharded_and_read_from_disk(monkeypatch, tmp_path):
     monkeypatch.setattr(cache, "_IN_MEMORY_BYTES", 0)
-    monkeypatch.setattr(cache, "_SHARD_RECORDS", 30)
+    monkeypatch.setattr(builder, "_SHARD_RECORDS", 30)
     indices = np.array([99, 0, 31, 31, 60])
     np.testing.assert_array_equal(build().take(indices)["x"], ROWS[indices])
     assert len(list(tmp_path.rglob("*.array_record*"))) == 4
