@@ -12,6 +12,6 @@ from sslspec.configs.clustering_paper import trained_config
 
 def get_config(variant: str = "") -> ConfigDict:
     config = trained_config(variant, max_tiles=1024, steps=64, batch_size=32)
-    config.model = ConfigDict({"name": "resnet18", "widths": (64, 128, 256, 512), "blocks": 2, "code_width": 256})
+    config.model = ConfigDict({"name": "resnet18", "code_width": 256})
     config.method = ConfigDict({"name": "autoencoder"})
     return config

@@ -7,9 +7,10 @@ from sslspec.configs.base import check_variant, clustering_config
 PAPER_ROWS = 423_904 // 8 * 128  # its tiles, eight across
 
 
-def paper_config(*, max_tiles: int) -> ConfigDict:
+def paper_config(variant: str, *, max_tiles: int) -> ConfigDict:
     config = clustering_config("paper")
     config.data.max_tiles = max_tiles  # the model is fitted on a sample of at most this many; 0 takes all
+    config.data.subtract_floor = variant != "paper"  # and blank what is only noise; the paper takes levels as they are
     config.cluster.components = 20
     config.cluster.variance = 0.0  # if given, the final PCA keeps this share of the variance instead
     config.cluster.whiten = True
@@ -20,7 +21,7 @@ def paper_config(*, max_tiles: int) -> ConfigDict:
 def trained_config(variant: str, *, max_tiles: int, steps: int, batch_size: int = 128, epochs: int = 200) -> ConfigDict:
     """The authors' optimiser. `max_tiles`, `steps` and `batch_size` suit a laptop; `epochs` is the paper's length."""
     check_variant(variant, "paper")
-    config = paper_config(max_tiles=max_tiles)
+    config = paper_config(variant, max_tiles=max_tiles)
     config.train.weight_decay = 1e-5
     if variant == "paper":
         config.data.max_tiles = 0
@@ -35,7 +36,3 @@ def trained_config(variant: str, *, max_tiles: int, steps: int, batch_size: int 
             f"{max_tiles:,} tiles. The variant :paper runs the published {epochs} epochs on every tile."
         )
     return config
-
-
-def deepcluster_method() -> dict[str, str | bool]:
-    return {"name": "deepcluster", "uniform_sampling": False, "reset_head": False}

@@ -7,11 +7,11 @@ Minutes on a laptop. The variant :paper runs the published 200 epochs.
 
 from ml_collections import ConfigDict
 
-from sslspec.configs.clustering_paper import deepcluster_method, trained_config
+from sslspec.configs.clustering_paper import trained_config
 
 
 def get_config(variant: str = "") -> ConfigDict:
-    config = trained_config(variant, max_tiles=1024, steps=48)
-    config.model = ConfigDict({"name": "resnet18", "widths": (64, 128, 256, 512), "blocks": 2})
-    config.method = ConfigDict(deepcluster_method())
+    config = trained_config(variant, max_tiles=1024, steps=320, batch_size=32)
+    config.model = ConfigDict({"name": "resnet18"})
+    config.method = ConfigDict({"name": "deepcluster"})
     return config

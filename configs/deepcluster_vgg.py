@@ -7,11 +7,11 @@ Minutes on a laptop, where it barely starts to train. The variant :paper runs th
 
 from ml_collections import ConfigDict
 
-from sslspec.configs.clustering_paper import deepcluster_method, trained_config
+from sslspec.configs.clustering_paper import trained_config
 
 
 def get_config(variant: str = "") -> ConfigDict:
     config = trained_config(variant, max_tiles=128, steps=8, batch_size=16, epochs=30)
     config.model = ConfigDict({"name": "vgg11", "size": 224, "widths": (64, 128, 256, 512, 512), "hidden": (4096, 512)})
-    config.method = ConfigDict(deepcluster_method())
+    config.method = ConfigDict({"name": "deepcluster"})
     return config

@@ -7,7 +7,7 @@ Minutes on a laptop. The variant :paper runs the published 200 epochs.
 
 from ml_collections import ConfigDict
 
-from sslspec.configs.clustering_paper import deepcluster_method, trained_config
+from sslspec.configs.clustering_paper import trained_config
 
 
 def get_config(variant: str = "") -> ConfigDict:
@@ -15,5 +15,5 @@ def get_config(variant: str = "") -> ConfigDict:
     config.model = ConfigDict(
         {"name": "vit", "patch": (64, 64), "width": 1024, "depth": 6, "heads": 16, "mlp_width": 2048}
     )
-    config.method = ConfigDict(deepcluster_method())
+    config.method = ConfigDict({"name": "deepcluster"})
     return config

@@ -13,7 +13,7 @@ from sslspec.configs.clustering_paper import PAPER_ROWS, paper_config
 
 def get_config(variant: str = "") -> ConfigDict:
     check_variant(variant, "paper", "variance")
-    config = paper_config(max_tiles=8192 if variant == "paper" else 2048)
+    config = paper_config(variant, max_tiles=8192 if variant == "paper" else 2048)
     if variant == "paper":
         config.data.simulated_rows = PAPER_ROWS
     if variant == "variance":

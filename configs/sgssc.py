@@ -15,8 +15,9 @@ def get_config(variant: str = "") -> ConfigDict:
     check_variant(variant, "paper")
     config = classification_config("paper")
     config.data.frame_length = 128
-    config.model = ConfigDict({"name": "vit", "patch": (16,), "width": 128, "depth": 8, "heads": 8, "mlp_width": 1024})
-    config.method = ConfigDict({"name": "sgssc", "mask_ratio": 0.7})
+    # The defaults of both are the paper's. `sslspec configs --config=sgssc` lists them.
+    config.model = ConfigDict({"name": "vit"})
+    config.method = ConfigDict({"name": "sgssc"})
     config.train.update(optimizer="adam", learning_rate=1e-4, batch_size=64, steps=3000)
     config.probe = ConfigDict(
         {

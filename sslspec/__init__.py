@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sslspec.io.signal_readers import load_signals
     from sslspec.io.signals import Signals
     from sslspec.process import tune_process
+    from sslspec.training.conformance import check_method
 
 _HOMES = {
     "InputError": "errors",
@@ -23,6 +24,7 @@ _HOMES = {
     "Signals": "io.signals",
     "SpectrumClusterer": "estimators.spectrum_clusterer",
     "SslspecError": "errors",
+    "check_method": "training.conformance",
     "load": "estimators.loading",
     "load_recording": "io.recordings",
     "load_signals": "io.signal_readers",
@@ -36,6 +38,7 @@ __all__ = [
     "Signals",
     "SpectrumClusterer",
     "SslspecError",
+    "check_method",
     "load",
     "load_recording",
     "load_signals",

@@ -42,6 +42,7 @@ Look and compare
   --config.KEY=VALUE        data.path (file, folder or glob; empty: simulated), data.fft_size, data.sample_rate_hz,
                             data.center_hz, data.format, data.timezone, cluster.k, seed, train.epochs, ...
   --flagfile=FILE           more flags, one a line
+  --import=MODULE           trust the outside code that a stored run names as module:Class
   --workdir=FOLDER          local or gs://; default: a new one under runs/. The same command there resumes.
   --distributed             train on several hosts; outside Slurm and Cloud TPU add --coordinator=HOST:PORT,
                             --processes=N and --process_id=I"""
@@ -134,7 +135,7 @@ def _sweep(arguments: Arguments) -> list[str]:
 
 
 def _named_config(arguments: Arguments) -> ConfigDict:
-    return load_config(arguments.config) if arguments.config else ConfigDict()
+    return load_config(arguments.config, arguments.overrides) if arguments.config else ConfigDict()
 
 
 def _reading_config(arguments: Arguments) -> ConfigDict:
@@ -144,7 +145,9 @@ def _reading_config(arguments: Arguments) -> ConfigDict:
 def _first_cell_config(arguments: Arguments) -> ConfigDict:
     from sslspec.runs.sweep import cell_config, parse_grid
 
-    return cell_config(arguments.config, {}, {key: values[0] for key, values in parse_grid(arguments.grid).items()})
+    return cell_config(
+        arguments.config, arguments.overrides, {key: values[0] for key, values in parse_grid(arguments.grid).items()}
+    )
 
 
 _HOST_FLAGS = ("distributed", "coordinator", "processes", "process_id")

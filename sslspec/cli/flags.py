@@ -11,6 +11,7 @@ from absl import flags
 from ml_collections import ConfigDict, config_flags
 
 from sslspec.errors import InputError
+from sslspec.runs.components import NAME_KEYS, import_module
 from sslspec.runs.config_files import check_key, nearest_hint, parse_value
 from sslspec.runs.folder import flatten
 
@@ -62,9 +63,10 @@ def parse(words: list[str], commands: Mapping[str, Command]) -> tuple[Command, A
     command = commands[name]
     known = command.required + command.optional
     try:
-        arguments, rest = _read_flags(known, words)
+        arguments, rest = _read_flags(known, _import_modules(words))
         missing = [flag for flag in command.required if not getattr(arguments, flag)]
         if command.settings and not missing:
+            arguments.overrides = _read_names(rest)
             arguments.overrides = _read_overrides(command.settings(arguments), rest) if rest else {}
         else:  # a mistyped flag is the likelier cause of a missing one
             _refuse_strays(flags.FlagValues(), [word for word in rest if not (missing and "config." in word)])
@@ -77,6 +79,24 @@ def parse(words: list[str], commands: Mapping[str, Command]) -> tuple[Command, A
     if missing:
         raise InputError(f"{name} needs --{missing[0]}; see --help")
     return command, arguments
+
+
+def _import_modules(words: list[str]) -> list[str]:
+    """Act on every --import, which any command takes, and return the other words."""
+    values = flags.FlagValues()
+    modules = flags.DEFINE_multi_string("import", [], "outside code", flag_values=values)
+    rest = values(["sslspec", *words], known_only=True)[1:]
+    for module in modules.value:
+        import_module(module)
+    return rest
+
+
+def _read_names(words: list[str]) -> dict[str, Any]:
+    """The overrides that choose the method and the encoder, which decide what other keys there are."""
+    values = flags.FlagValues()
+    names = {key: flags.DEFINE_string(f"config.{key}", None, key, flag_values=values) for key in NAME_KEYS}
+    values(["sslspec", *words], known_only=True)
+    return {key: name.value for key, name in names.items() if name.present}
 
 
 def _read_flags(known: tuple[str, ...], words: list[str]) -> tuple[Arguments, list[str]]:

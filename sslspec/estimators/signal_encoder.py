@@ -16,7 +16,6 @@ from sslspec.estimators.settings import parameters_of_run
 from sslspec.estimators.signal_estimator import SignalEstimator, SignalsLike
 from sslspec.io.array_conversion import UNKNOWN
 from sslspec.io.bucket import local_run
-from sslspec.runs.classification.rows import map_signals
 
 _CONFIGS = {"classify": "classify", "sgssc": "sgssc"} | {n: f"baseline:{n}" for n in ("random", *baseline.PRETRAINED)}
 
@@ -27,7 +26,8 @@ class SelfSupervisedEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, S
     `X` is `Signals`, radio frames as complex (N, L) or real (N, 2, L), or other series as (N, L) or (N, C, L).
 
     Args:
-        method: `classify` (the product's own recipe), `sgssc`, `random`, or a comparison method such as `simclr`.
+        method: `classify` (the product's own recipe), `sgssc`, `random`, a comparison method such as `simclr`, or
+            your own as `module:Class`.
         epochs: the length of pretraining; None keeps the config's own.
         random_state: the seed. The launcher gives the same result from it.
         overrides: any other settings by dotted key, such as `{"method.mask_ratio": 0.5}`.
@@ -54,22 +54,25 @@ class SelfSupervisedEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, S
         """The encoder of a finished run, with or without labels."""
         run = local_run(folder)
         classifier, parameters = jobs.load_classifier(run), parameters_of_run(run, _CONFIGS.values())
-        estimator = cls(parameters.pop("config", "classify").removeprefix("baseline:"), **parameters)
+        method = parameters.pop("config", "classify").removeprefix("baseline:")
+        estimator = cls((parameters.get("overrides") or {}).pop("method.name", method), **parameters)
         estimator._adopt(classifier)
         return estimator
 
     def fit(self, X: SignalsLike, y: object = None) -> Self:
         """`y`, and any labels that `X` carries, are ignored."""
-        if self.method not in _CONFIGS:
-            raise InputError(f"there is no self-supervised method {self.method!r}; choose from {', '.join(_CONFIGS)}")
+        outside = self.method if isinstance(self.method, str) and ":" in self.method else None
+        if self.method not in _CONFIGS and not outside:
+            choices = f"{', '.join(_CONFIGS)}, or give module:Class"
+            raise InputError(f"there is no self-supervised method {self.method!r}; choose from {choices}")
         signals = self._read(X, reset=True)
-        self._learn(_CONFIGS[self.method], dataclasses.replace(signals, label=np.full(len(signals), UNKNOWN)))
+        unlabelled = dataclasses.replace(signals, label=np.full(len(signals), UNKNOWN))
+        self._learn(_CONFIGS["sgssc" if outside else self.method], unlabelled, outside)
         return self
 
     def transform(self, X: SignalsLike) -> np.ndarray:
         """float32 (N, D)"""
-        signals = self._read_new(X)
-        return map_signals(self.model_.model.embed, signals)
+        return self.embed(X)
 
     @property
     def _n_features_out(self) -> int:

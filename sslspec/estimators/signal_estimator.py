@@ -14,16 +14,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sslspec import jobs
 from sslspec.errors import InputError
+from sslspec.estimators.encoder_access import EncoderAccess
 from sslspec.estimators.settings import estimator_config
+from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
 from sslspec.runs.classification import job
 from sslspec.runs.classification.classifier import Classifier, Layout
+from sslspec.runs.classification.rows import map_signals
 from sslspec.runs.training_context import TrainingContext
 
 type SignalsLike = Signals | ArrayLike
 
 
-class SignalEstimator(BaseEstimator):
+class SignalEstimator(EncoderAccess, BaseEstimator):
     epochs: int | None
     random_state: int
     overrides: Mapping[str, Any] | None
@@ -33,8 +36,24 @@ class SignalEstimator(BaseEstimator):
         tags.input_tags = dataclasses.replace(tags.input_tags, three_d_array=True, allow_nan=True)
         return tags
 
-    def _learn(self, reference: str, signals: Signals) -> None:
-        config = estimator_config(self, reference, "classification")
+    def embed(self, X: SignalsLike) -> np.ndarray:
+        """float32 (N, D): what the classifier reads, or for a paper's model the encoder's pooled vectors."""
+        signals = self._read_new(X)
+        return map_signals(self.model_.model.embed, signals)
+
+    def encoder_input(self, X: SignalsLike) -> np.ndarray:
+        """float32 (N, C, L): the signals scaled as `encoder_` takes them. Only for a paper's model."""
+        signals = self._read_new(X)
+        if not hasattr(self.model_.model, "inputs"):
+            raise InputError("only a paper's model has an encoder_input; embed(X) gives this model's features")
+        return map_signals(self.model_.model.inputs, signals)
+
+    def _saved(self) -> SavedModel:
+        check_is_fitted(self)
+        return self.model_.save()
+
+    def _learn(self, reference: str, signals: Signals, method: str | None = None) -> None:
+        config = estimator_config(self, reference, "classification", method=method)
         if "protocol" in config and "protocol.repeats" not in (self.overrides or {}):
             config.protocol.repeats = 0  # `fit` learns from every label; setting some aside is the caller's business
         recipe = jobs.classification_recipe(config.recipe)

@@ -1,7 +1,7 @@
 """The clustering job as a scikit-learn estimator."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +11,13 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from sslspec import jobs
 from sslspec.activity.scan import scan
+from sslspec.errors import InputError
+from sslspec.estimators.encoder_access import EncoderAccess
 from sslspec.estimators.settings import estimator_config, parameters_of_run
 from sslspec.io.bucket import local_run
 from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording, reader_arguments
+from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
 from sslspec.runs.clustering import job
 from sslspec.runs.training_context import TrainingContext
@@ -22,7 +25,7 @@ from sslspec.runs.training_context import TrainingContext
 type RecordingLike = Recording | str | os.PathLike[str] | np.ndarray
 
 
-class SpectrumClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Group the tiles of a recording by what is on the air in them.
 
     `X` is a `Recording`, a path, or a waterfall in dB of shape (rows, bins). The samples are its tiles, in the order of
@@ -92,6 +95,28 @@ class SpectrumClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap
         check_is_fitted(self)
         bands = TileGrid(self._recording(X)).bands()
         return np.concatenate([self.cataloguer_.model.assign(scanned).features for scanned in scan(bands)])
+
+    def encoder_input(self, X: RecordingLike) -> np.ndarray:
+        """float32 (tiles, 128, 128): the tiles scaled as `encoder_` takes them. Only for a paper's model."""
+        return np.concatenate(list(self._tile_inputs(X)))
+
+    def embed(self, X: RecordingLike) -> np.ndarray:
+        """float32 (tiles, D): the encoder's pooled vectors, before PCA. Only for a paper's model."""
+        return np.concatenate([self._tile_model().features(tiles) for tiles in self._tile_inputs(X)])
+
+    def _tile_inputs(self, X: RecordingLike) -> Iterator[np.ndarray]:
+        model = self._tile_model()
+        return map(model.inputs, scan(TileGrid(_as_recording(X, self.cataloguer_.read_options)).bands()))
+
+    def _tile_model(self) -> Any:
+        check_is_fitted(self)
+        if self.cataloguer_.recipe != "paper":
+            raise InputError("only a paper's model encodes whole tiles; transform(X) gives this model's features")
+        return self.cataloguer_.model
+
+    def _saved(self) -> SavedModel:
+        check_is_fitted(self)
+        return self.cataloguer_.save()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

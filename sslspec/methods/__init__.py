@@ -5,10 +5,10 @@ from typing import Any
 
 from sslspec.errors import InputError
 from sslspec.methods.method import Method
-from sslspec.models import build_module, resolve_class
 from sslspec.models.encoder import Encoder
+from sslspec.models.lookup import Registry
 
-METHODS = {
+_PATHS = {
     "deepcluster": "sslspec.methods.deepcluster:DeepCluster",
     "autoencoder": "sslspec.methods.autoencoder:Autoencoder",
     "signature_contrast": "sslspec.methods.signature_contrast:SignatureContrast",
@@ -29,15 +29,12 @@ METHODS = {
     "infots": "sslspec.methods.infots:InfoTs",
     "timesurl": "sslspec.methods.timesurl:TimesUrl",
 }
-
-
-def method_class(name: str) -> type[Method]:
-    return resolve_class("method", METHODS, name)
+METHODS = Registry("method", Method, _PATHS)
 
 
 def build_method(spec: Mapping[str, Any], encoder: Encoder) -> Method:
     """Build a method from its name and fields, such as `{"name": "sgssc", "mask_ratio": 0.7}`."""
-    method: Method = build_module("method", METHODS, spec, encoder=encoder)
+    method: Method = METHODS.build(spec, encoder=encoder)
     if missing := method.needs - encoder.abilities:
         raise InputError(
             f"the method {spec['name']} needs an encoder with {', '.join(sorted(missing))}, "

@@ -30,8 +30,9 @@ class DeepCluster(Method):
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:
         logits = nn.Dense(self.k, kernel_init=_HEAD_INIT, name="head")(self.encoder(batch["x"], train=True).pooled)
         # Weights are drawn before the first plan, so that batch has no clusters.
-        labels = logits.argmax(-1) if self.is_initializing() else batch["cluster"]
-        return cross_entropy(logits, labels).mean(), {"pseudo_label_accuracy": (logits.argmax(-1) == labels).mean()}
+        pseudo_labels = logits.argmax(-1) if self.is_initializing() else batch["cluster"]
+        accuracy = (logits.argmax(-1) == pseudo_labels).mean()
+        return cross_entropy(logits, pseudo_labels).mean(), {"pseudo_label_accuracy": accuracy}
 
     @nn.nowrap
     def plan_epoch(self, context: EpochContext) -> EpochPlan:
@@ -42,18 +43,18 @@ class DeepCluster(Method):
 
         key = jax.random.key(context.rng.integers(2**31))
         k = min(self.k, context.size)
-        labels = cluster_features(
+        pseudo_labels = cluster_features(
             key, features, k, self.components, whiten=True, restarts=1, compiler=context.compiler
         ).labels
-        largest = _largest_share(labels)
+        largest = _largest_share(pseudo_labels)
         if previous is not None and largest >= _COLLAPSED_SHARE > _largest_share(previous):
             collapse = f"{largest:.0%} of the tiles fell into one cluster"
         if self.uniform_sampling:
-            sizes = np.bincount(labels)
-            order = context.rng.choice(context.size, context.size, p=1 / (len(sizes) * sizes[labels]))
+            sizes = np.bincount(pseudo_labels)
+            order = context.rng.choice(context.size, context.size, p=1 / (len(sizes) * sizes[pseudo_labels]))
         reinitialise = ("head",) if self.reset_head and context.epoch else ()
-        return EpochPlan(order, {"cluster": labels}, reinitialise, {"largest_cluster_share": largest}, collapse)
+        return EpochPlan(order, {"cluster": pseudo_labels}, reinitialise, {"largest_cluster_share": largest}, collapse)
 
 
-def _largest_share(labels: np.ndarray) -> float:
-    return float(np.bincount(labels).max() / len(labels))
+def _largest_share(pseudo_labels: np.ndarray) -> float:
+    return float(np.bincount(pseudo_labels).max() / len(pseudo_labels))

@@ -10,13 +10,14 @@ import jax
 from sslspec.errors import InputError
 from sslspec.methods.method import Batch, Method, Metrics
 from sslspec.models.transformer import Linear
-from sslspec.ops.spectra import mask_time_points, spectrum
+from sslspec.ops.spectra import magnitudes, mask_time_points, spectrum
 
 _MAX_HEAD_WEIGHTS = 1 << 27
 
 
 class Sgssc(Method):
     mask_ratio: float = 0.7
+    target: str = "complex"  # the paper's; or `magnitude`, which leaves out the phase
 
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:
         true, predicted = self.spectra(batch["x"])
@@ -27,7 +28,9 @@ class Sgssc(Method):
         """The spectrum of signals (B, C, L), and its prediction from a masked copy; both (B, L, parts)."""
         if not 0 <= self.mask_ratio < 1:
             raise InputError(f"method.mask_ratio is {self.mask_ratio}, and must be at least 0 and below 1")
-        true = spectrum(x)
+        if self.target not in ("complex", "magnitude"):
+            raise InputError(f"method.target is {self.target!r}; choose from complex, magnitude")
+        true = spectrum(x) if self.target == "complex" else magnitudes(spectrum(x))
         tokens = self.encoder(mask_time_points(self.make_rng("views"), x, self.mask_ratio), train=True).tokens[-1]
         # Every bin depends on every sample, so the head reads all tokens side by side.
         features, outputs = nn.LayerNorm()(tokens).reshape(len(x), -1), true[0].size

@@ -4,6 +4,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from sslspec.errors import InputError
 from sslspec.models.encoder import Encoded, Encoder
 from sslspec.models.strided import dense, patches
 from sslspec.ops.radio_statistics import as_complex, denoise, normalised, power, statistics, windows
@@ -23,6 +24,10 @@ class RadioCnn(Encoder):
 
     @nn.compact
     def __call__(self, x: jax.Array, *, train: bool) -> Encoded:
+        if x.shape[1] != 2:
+            raise InputError(
+                f"the encoder radio_cnn takes the two channels I and Q, and these signals have {x.shape[1]}"
+            )
         cut = windows(as_complex(x))
         z = normalised(cut.reshape(-1, cut.shape[-1]))
         clean, noise = denoise(z)

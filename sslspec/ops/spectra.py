@@ -14,6 +14,11 @@ def spectrum(x: jax.Array) -> jax.Array:
     return jnp.concatenate([bins.real, bins.imag], axis=-1)
 
 
+def magnitudes(spectra: jax.Array) -> jax.Array:
+    """(B, L, parts) from `spectrum` -> (B, L, parts / 2)."""
+    return jnp.hypot(*jnp.split(spectra, 2, axis=-1))
+
+
 def mask_time_points(key: jax.Array, x: jax.Array, ratio: float) -> jax.Array:
     """Zero each time point of signals (B, C, L) with probability `ratio`, in all channels together."""
     return jnp.where(jax.random.bernoulli(key, ratio, (len(x), 1, x.shape[2])), 0, x)

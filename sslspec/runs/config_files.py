@@ -16,6 +16,7 @@ from ml_collections import ConfigDict
 from sslspec import configs
 from sslspec.configs.base import classification_config, clustering_config
 from sslspec.errors import InputError
+from sslspec.runs.components import resolve_components
 from sslspec.runs.folder import flatten
 
 _FOLDER = Path(configs.__file__).parent
@@ -45,6 +46,7 @@ def load_config(reference: str, overrides: Mapping[str, Any] | None = None) -> C
         raise
     except Exception as error:  # a user's own config is any Python
         raise InputError(f"{path} does not give a config from get_config(variant): {error!r}") from error
+    resolve_components(config, overrides or {})
     for key, value in (overrides or {}).items():
         _override(config, key, value)
     if not 0 <= config.seed <= MAX_SEED:

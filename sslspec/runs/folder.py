@@ -26,6 +26,8 @@ def read_record(workdir: Path) -> dict[str, Any]:
     try:
         record = json.loads(path.read_bytes())
         check_format_version(record["format_version"], FORMAT_VERSION, path)
+        if record["config"].get("recipe") == "paper" and record["config"]["job"] == "clustering":
+            record["config"]["data"].setdefault("subtract_floor", False)  # as 0.1.0 did, which had no such key
         return {"command": record["command"], "config": record["config"], **record}
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{workdir} is not the folder of a run: it has no config.json") from None

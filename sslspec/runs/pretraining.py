@@ -33,6 +33,8 @@ def pretrained_variables(spec: dict, context: TrainingContext) -> dict | None:
     if context.pretrained is None:
         return None
     saved = context.pretrained.settings.get("encoder")
-    if saved != plain(spec):
+    if saved is None:
+        raise InputError("the pretrained run has no encoder")
+    if build_encoder(saved) != build_encoder(spec):  # either may leave out settings that are at their defaults
         raise InputError(f"the pretrained run has the encoder {saved}, and this config needs {plain(spec)}")
     return context.pretrained.arrays["encoder"]

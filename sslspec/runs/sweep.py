@@ -15,6 +15,7 @@ from sslspec.io.atomic import write_text
 from sslspec.io.fingerprint import fingerprint
 from sslspec.runs.config_files import load_config, split_variant
 from sslspec.runs.folder import flatten, locked
+from sslspec.runs.score_tables import sweep_table
 
 type Job = Callable[[ConfigDict, Path, Path], list[str]]  # from a config, its folder and that of shared encoders
 
@@ -61,7 +62,7 @@ def sweep(
     where = f"{workdir / 'sweep.csv'} and {workdir / 'sweep.html'}"
     if failed:
         raise SslspecError(f"{len(failed)} of {len(rows)} cells failed ({failed[0]['error']}); the rest are in {where}")
-    return [f"All {len(rows)} cells are finished.", f"Open {where}."]
+    return [*sweep_table(rows, list(grid)), f"All {len(rows)} cells are finished.", f"Open {where}."]
 
 
 def cell_config(reference: str, overrides: Mapping[str, Any], cell: Mapping[str, str]) -> ConfigDict:

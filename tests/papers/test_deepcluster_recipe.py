@@ -9,7 +9,7 @@ from sslspec.io.recording import Recording
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
 from sslspec.papers.deepcluster import recipe as paper
-from sslspec.papers.deepcluster.recipe import power_range
+from sslspec.papers.deepcluster.scaling import power_range, scale_tiles
 from sslspec.runs.clustering.recipe import Assigned
 from sslspec.runs.config_files import load_config
 from sslspec.runs.training_context import TrainingContext
@@ -89,7 +89,7 @@ def test_few_or_equal_tiles_make_fewer_clusters_with_a_note(power_db, k, caplog)
 def test_missing_values_take_their_bins_mean_or_their_tiles():
     tiles = np.array([[[-90, -50, np.nan], [np.nan, -30, np.nan]], np.full((2, 3), np.nan)])
     expected = [[[0.1, 0.5, 1.3 / 3], [0.1, 0.7, 1.3 / 3]], np.zeros((2, 3))]
-    np.testing.assert_allclose(paper.scale_tiles(tiles, (-100, 0)), expected, atol=1e-6)
+    np.testing.assert_allclose(scale_tiles(tiles, (-100, 0)), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("overrides", [{"cluster.k": 0}, {"cluster.components": 0}, {"cluster.variance": 90}])

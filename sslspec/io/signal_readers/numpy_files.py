@@ -1,5 +1,6 @@
 """`.npz` with the keys `iq` or `x`, `label`, `classes`, `snr` and `group`; and a bare `.npy`, which has no labels."""
 
+import logging
 import math
 import zipfile
 from pathlib import Path
@@ -14,6 +15,7 @@ from sslspec.io.signal_readers.pickles import unpickle_arrays
 from sslspec.io.signals import Signals, guess_kind
 
 OPTIONAL_KEYS = ("label", "classes", "snr", "group")
+_logger = logging.getLogger(__name__)
 
 
 def signals_key(keys: list[str]) -> tuple[str, arrays.Kind]:
@@ -27,6 +29,9 @@ def read_npz(path: Path) -> Signals:
     with zipfile.ZipFile(path) as archive:
         keys = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
         key, kind = signals_key(keys)
+        if ignored := [name for name in keys if name not in (key, *OPTIONAL_KEYS)]:
+            named, read = ", ".join(map(repr, ignored[:12])), ", ".join((key, *OPTIONAL_KEYS))
+            _logger.warning("In %s, these keys are ignored: %s. The keys that count are %s.", path, named, read)
         extras = {name: _member(archive, name) for name in OPTIONAL_KEYS if name in keys}
         return Signals.from_arrays(_member(archive, key), kind=kind, source=str(path), **extras)
 

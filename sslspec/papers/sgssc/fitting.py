@@ -29,7 +29,6 @@ _CROSS_VALIDATED_ROWS = 4000
 
 
 def check_settings(config: ConfigDict) -> None:
-    """Refuse before pretraining what would only fail after it."""
     if not config.probe.kinds or not set(config.probe.kinds) <= set(KINDS):
         raise InputError(f"probe.kinds is {','.join(config.probe.kinds)!r}; choose from {', '.join(KINDS)}")
     _probe_settings(config)

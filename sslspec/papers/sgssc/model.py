@@ -41,10 +41,17 @@ def scaled(x: np.ndarray, channels: Standardiser | None) -> np.ndarray:
     return (x / np.where(rms > 0, rms, 1)).astype(np.float32)
 
 
+def check_attention(encoded: Encoded) -> None:
+    if len({tokens.shape for tokens in encoded.tokens}) != 1:
+        raise InputError(
+            "the attention probe needs an encoder whose layers all have one shape, as a transformer's do; "
+            "set --config.probe.kinds=linear, or finetune"
+        )
+
+
 def all_tokens(encoded: Encoded) -> jax.Array:
     """(B, layers, T, D)"""
-    if len({tokens.shape for tokens in encoded.tokens}) != 1:
-        raise InputError("the attention probe needs layers of one shape; set --config.probe.kinds=linear")
+    check_attention(encoded)
     return jnp.stack(encoded.tokens, axis=1)
 
 

@@ -59,7 +59,10 @@ def evaluate(config: ConfigDict, model: PaperModel, signals: Signals, split: Spl
             table.append(row if outcome.penalty is None else row | {"penalty": outcome.penalty})
         outcomes[kind] = found[-1]
     kept, labels = outcomes[config.probe.kinds[0]], len(draws[amounts[-1]][0])
-    headline = _scores(signals.label[split.test], kept.predicted) | {"labels_used": labels}
+    headline = _scores(signals.label[split.test], kept.predicted) | {
+        "labels_used": labels,
+        "draws": len(kept.predicted),
+    }
     sizes = {f"{name}_rows": len(rows) for name, rows in split._asdict().items()}
     held_out = HeldOut(split.test, kept.probabilities, f"the test split, with the first draw of {labels:,} labels")
     return Fitted(kept.model, kept.history, headline | metrics | sizes | {"results": table}, held_out)

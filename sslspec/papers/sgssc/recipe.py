@@ -20,14 +20,16 @@ from sslspec.io.signals import Signals
 from sslspec.methods import build_method
 from sslspec.methods.sgssc import Sgssc
 from sslspec.models import build_encoder
+from sslspec.ops.spectra import magnitudes
+from sslspec.papers.preflight import check_encoder, check_pair
 from sslspec.papers.sgssc import fitting
-from sslspec.papers.sgssc.model import PaperModel, Standardiser, scaled
+from sslspec.papers.sgssc.model import PaperModel, Standardiser, check_attention, scaled
 from sslspec.runs.classification.recipe import Fitted
 from sslspec.runs.classification.rows import sample_rows
+from sslspec.runs.components import NO_PRETRAINING
 from sslspec.runs.training_context import TrainingContext
 from sslspec.training.embedding import init_encoder
 
-NO_PRETRAINING = "none"
 _SCALING_ROWS = 4096
 _ATTENTION_ROWS = 256
 _SPECTRA = 6
@@ -43,7 +45,7 @@ def prepare(config: ConfigDict, signals: Signals) -> Examples:
 
 
 def fit(config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitted:
-    fitting.check_settings(config)
+    _check(config, signals)
     if context.pretrained:
         _check_pretrained(context.pretrained, signals)
     split = _protocol_split(config, signals)
@@ -62,6 +64,24 @@ def fit(config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitte
 
 def refit(config: ConfigDict, saved: SavedModel, signals: Signals) -> Fitted:
     return _fit_classifier(config, restore(saved), signals, None, None)
+
+
+def _pretrains(config: ConfigDict) -> bool:
+    return config.method.name != NO_PRETRAINING and config.train.epochs != 0
+
+
+def _check(config: ConfigDict, signals: Signals) -> None:
+    """Refuse before pretraining what would only fail after it."""
+    fitting.check_settings(config)
+    model, shape = config.model.to_dict(), signals.x.shape[1:]
+    encoded = check_encoder(model, shape)
+    if config.method.name == "supervised":
+        raise InputError("labels never reach pretraining; for the supervised baseline use --config=baseline:supervised")
+    if _pretrains(config):
+        check_pair(config.method.to_dict(), model, shape)
+    kinds = config.probe.kinds if len(signals.labelled) == len(signals) else config.probe.kinds[:1]
+    if signals.labelled.size and "attention" in kinds:
+        check_attention(encoded)
 
 
 def _check_pretrained(saved: SavedModel, signals: Signals) -> None:
@@ -101,13 +121,11 @@ def _pretrain(config: ConfigDict, signals: Signals, rows: np.ndarray, context: T
         sample = signals.x[sample_rows(signals, rows, _SCALING_ROWS, config.seed)]
         channels = Standardiser.of(*(f(sample, axis=(0, 2), dtype=np.float64)[:, None] for f in (np.mean, np.std)))
     encoder, first = build_encoder(spec), scaled(signals.x[rows[:1]], channels)
-    if config.method.name == NO_PRETRAINING or config.train.epochs == 0:
+    if not _pretrains(config):
         variables = pretrained_variables(spec, context) or init_encoder(encoder, first, config.seed)
-        gain = context.pretrained.settings["gain"] if context.pretrained else 1.0
+        gain = context.pretrained.settings.get("gain", 1.0) if context.pretrained else 1.0  # `classify` has none
         model = PaperModel(spec, variables, channels, gain)
         return Fitted(model, [], _encoder_costs(model, first))
-    if config.method.name == "supervised":
-        raise InputError("labels never reach pretraining; for the supervised baseline use --config=baseline:supervised")
     base = (
         prepare(config, signals)
         if context.training_folder or isinstance(signals.x, LazyRows)
@@ -159,8 +177,9 @@ def _spectra(
     one_of_each = rows[np.sort(np.unique(signals.label[rows], return_index=True)[1])]
     rows = (one_of_each if len(one_of_each) > 1 else rows)[:_SPECTRA]
     predict = jax.jit(functools.partial(method.apply, method=Sgssc.spectra))
-    both = np.array(predict(variables, scaled(signals.x[rows], model.channels), rngs={"views": jax.random.key(0)}))
-    true, predicted = np.fft.fftshift(np.hypot(both[..., 0], both[..., both.shape[-1] // 2]), axes=-1)
+    both = predict(variables, scaled(signals.x[rows], model.channels), rngs={"views": jax.random.key(0)})
+    both = tuple(map(magnitudes, both)) if method.target == "complex" else both
+    true, predicted = np.fft.fftshift(np.array(both)[..., 0], axes=-1)
     names = np.append(signals.classes, "unlabelled")[signals.label[rows]]
     snr = np.full(len(rows), np.nan) if signals.snr is None else signals.snr[rows]
     titles = [name + ("" if np.isnan(db) else f", {db:g} dB") for name, db in zip(names, snr, strict=True)]

@@ -19,6 +19,7 @@ from sslspec.runs.classification.predictions import Predictions, classify, write
 from sslspec.runs.classification.recipe import Fitted, HeldOut
 from sslspec.runs.classification.rows import map_signals, sample_rows
 from sslspec.runs.lifecycle import Outcome
+from sslspec.runs.score_tables import protocol_table
 
 _REPORT_DATA = "report.npz"
 _MAPPED_ROWS = 1500
@@ -60,6 +61,7 @@ def write_run(folder: Path, classifier: Classifier, signals: Signals, fitted: Fi
             f"Test accuracy with {metrics['labels_used']:,} labels: {metrics['accuracy']:.3f} "
             f"± {metrics['accuracy_std']:.3f} over the draws of labels."
         )
+    lines[1:1] = protocol_table(metrics)
     return Outcome(metrics | {f"estimated_{name}": value for name, value in scores.items()}, lines)
 
 

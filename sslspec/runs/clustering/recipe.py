@@ -57,6 +57,6 @@ def training_depends_on_k(config: ConfigDict) -> bool:
     """Whether the config's method clusters while it trains."""
     if not config.get("method"):
         return False
-    from sslspec.methods import method_class  # which imports JAX
+    from sslspec.methods import METHODS  # which imports JAX
 
-    return method_class(config.method.name).clusters
+    return METHODS.find(config.method.name).clusters
