@@ -8,7 +8,7 @@ from sslspec.methods.method import Method
 from sslspec.models.encoder import Encoder
 from sslspec.models.lookup import Registry
 
-_PATHS = {
+METHODS = {
     "deepcluster": "sslspec.methods.deepcluster:DeepCluster",
     "autoencoder": "sslspec.methods.autoencoder:Autoencoder",
     "signature_contrast": "sslspec.methods.signature_contrast:SignatureContrast",
@@ -29,12 +29,12 @@ _PATHS = {
     "infots": "sslspec.methods.infots:InfoTs",
     "timesurl": "sslspec.methods.timesurl:TimesUrl",
 }
-METHODS = Registry("method", Method, _PATHS)
+method_registry = Registry("method", Method, METHODS)
 
 
 def build_method(spec: Mapping[str, Any], encoder: Encoder) -> Method:
     """Build a method from its name and fields, such as `{"name": "sgssc", "mask_ratio": 0.7}`."""
-    method: Method = METHODS.build(spec, encoder=encoder)
+    method: Method = method_registry.build(spec, encoder=encoder)
     if missing := method.needs - encoder.abilities:
         raise InputError(
             f"the method {spec['name']} needs an encoder with {', '.join(sorted(missing))}, "

@@ -6,7 +6,7 @@ from typing import Any
 from sslspec.models.encoder import Encoder
 from sslspec.models.lookup import Registry
 
-_PATHS = {
+ENCODERS = {
     "resnet18": "sslspec.models.resnet:ResNet18",
     "vgg11": "sslspec.models.vgg:Vgg11",
     "vit": "sslspec.models.transformer:VisionTransformer",
@@ -15,9 +15,9 @@ _PATHS = {
     "transmission_net": "sslspec.models.transmission_net:TransmissionNet",
     "series_cnn": "sslspec.models.series_cnn:SeriesCnn",
 }
-ENCODERS = Registry("encoder", Encoder, _PATHS)
+encoder_registry = Registry("encoder", Encoder, ENCODERS)
 
 
 def build_encoder(spec: Mapping[str, Any]) -> Encoder:
     """Build an encoder from its name and fields, such as `{"name": "vit", "depth": 8}`."""
-    return ENCODERS.build(spec)
+    return encoder_registry.build(spec)

@@ -53,15 +53,15 @@ def resolve_components(config: ConfigDict, overrides: Mapping[str, Any]) -> None
 
 
 def _settings(section: str, name: str, clustering: bool) -> dict[str, dataclasses.Field]:
-    from sslspec.methods import METHODS
-    from sslspec.models import ENCODERS
+    from sslspec.methods import method_registry
+    from sslspec.models import encoder_registry
 
     if section == "model":
-        return ENCODERS.settings(name)
+        return encoder_registry.settings(name)
     if name == NO_PRETRAINING and not clustering:
         return {}
-    set_by_job = ("k", "components") if clustering and METHODS.find(name).clusters else ()
-    return {key: field for key, field in METHODS.settings(name).items() if key not in set_by_job}
+    set_by_job = ("k", "components") if clustering and method_registry.find(name).clusters else ()
+    return {key: field for key, field in method_registry.settings(name).items() if key not in set_by_job}
 
 
 def _default(field: dataclasses.Field) -> Any:

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 from sslspec.io.examples import ArrayExamples, Examples, ExampleView
-from sslspec.methods import METHODS
+from sslspec.methods import method_registry
 from sslspec.methods.method import Method
 from sslspec.models import build_encoder
 from sslspec.training.embedding import Embedder
@@ -44,7 +44,7 @@ def check_method(
         settings: The length and the optimiser. By default 20 epochs of Adam, in batches of 16.
     """
     if not isinstance(method, Method):
-        method = (METHODS.find(method) if isinstance(method, str) else method)(build_encoder(SMALL_ENCODER))
+        method = (method_registry.find(method) if isinstance(method, str) else method)(build_encoder(SMALL_ENCODER))
     x = _chirps() if x is None else x
     labelled, relabelled = (ArrayExamples(x=x, label=np.arange(len(x)) % classes) for classes in (2, 5))
     run = functools.partial(train, method, seed=0)

@@ -301,3 +301,9 @@ def test_a_sweep_is_sent_to_explore(tmp_path):
     path.write_text("2024-05-20, 10:00:00, 88000000, 88010000, 5000.00, 64, -40.10, -40.20, -40.20\n" * 3)
     with pytest.raises(InputError, match="--config=explore"):
         load_signals(path)
+
+
+def test_an_ignored_key_is_named(tmp_path, caplog):
+    np.savez(tmp_path / "x.npz", x=np.random.default_rng(0).normal(size=(4, 8)), labels=[0, 1, 0, 1])
+    assert not load_signals(tmp_path / "x.npz").labelled.size
+    assert "ignored: 'labels'" in caplog.text

@@ -74,7 +74,7 @@ def test_a_signal_of_one_patch_works_or_is_refused_by_cause(name):
 
 
 def test_the_manuals_new_method_trains():
-    page = (Path(__file__).parents[2] / "docs" / "methods.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "research.md").read_text()
     names = {"__name__": __name__}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert "largest_error" in names["trained"].history[-1]

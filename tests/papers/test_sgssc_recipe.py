@@ -107,6 +107,15 @@ def test_sgssc_learns_to_predict_spectra_and_its_encoder_keeps_the_level_of_mask
     assert fitted.model.inputs(tones()[0]).std() == pytest.approx(0.3, abs=0.01)
 
 
+def test_the_magnitude_target_is_the_dfts_and_can_be_learnt():
+    config = configured(train__epochs=60, train__learning_rate=0.01, method__target="magnitude")
+    x = tones()[0]
+    figures = job.learn(paper, config, Signals.from_arrays(x), TrainingContext()).figures
+    expected = np.fft.fftshift(np.abs(np.fft.fft((x[:6] - x.mean()) / x.std(), norm="ortho")), axes=-1)
+    np.testing.assert_allclose(figures["true_spectra"], expected, atol=1e-4)
+    assert np.corrcoef(expected.ravel(), figures["predicted_spectra"].ravel())[0, 1] > 0.7
+
+
 def test_transfer_keeps_the_encoder_and_does_not_depend_on_units(run):
     x, label = tones()
     config, shown = configured(pretrained=run, train__epochs=0), np.where(np.arange(60) < 15, label, -1)

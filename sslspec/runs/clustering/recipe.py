@@ -57,6 +57,6 @@ def training_depends_on_k(config: ConfigDict) -> bool:
     """Whether the config's method clusters while it trains."""
     if not config.get("method"):
         return False
-    from sslspec.methods import METHODS  # which imports JAX
+    from sslspec.methods import method_registry  # which imports JAX
 
-    return METHODS.find(config.method.name).clusters
+    return method_registry.find(config.method.name).clusters
