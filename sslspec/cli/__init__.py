@@ -6,6 +6,7 @@ import io
 import logging
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from types import FrameType
 from typing import Any, NoReturn
@@ -15,6 +16,7 @@ from sslspec.cli.flags import Arguments, parse
 from sslspec.errors import InputError, Interrupted, SslspecError
 from sslspec.io.bucket import with_urls
 from sslspec.process import tune_process
+from sslspec.training import hosts
 
 _BAD_INPUT, _FAILED, _INTERRUPTED = 2, 1, 130
 _logger = logging.getLogger("sslspec")
@@ -34,15 +36,29 @@ def main(argv: Sequence[str] | None = None) -> None:
     except (Interrupted, KeyboardInterrupt) as error:
         flag = "" if given_workdir else f" with --workdir={arguments.workdir}"
         advice = f"; to resume, run the same command{flag}" if arguments.workdir else ""
-        _exit(f"{str(error) or 'stopped'}{advice}", _INTERRUPTED)
-    except SslspecError as error:
-        _exit(str(error), _BAD_INPUT if isinstance(error, InputError) else _FAILED)
-    except OSError as error:
+        _exit(f"{str(error) or 'stopped'}{advice}", _INTERRUPTED, hosts_agree=isinstance(error, Interrupted))
+    except Exception as error:
+        if not (message := _explain(error)):
+            if hosts.count() == 1:
+                raise
+            traceback.print_exc()
+        _exit(message or repr(error), _BAD_INPUT if isinstance(error, InputError) else _FAILED)
+
+
+def _explain(error: Exception) -> str:
+    """What the user can act on. Empty for a fault of the program's own, which deserves its traceback."""
+    if isinstance(error, SslspecError):
+        return str(error)
+    if isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         advice = "; make room, and run the same command" if error.errno == errno.ENOSPC else ""
-        _exit(f"{place}{error.strerror or error}{advice}", _FAILED)
-    except MemoryError:
-        _exit("out of memory; try a smaller --config.train.batch_size", _FAILED)
+        return f"{place}{error.strerror or error}{advice}"
+    # XLA's errors differ only in their text.
+    if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error) or "Out of memory" in str(error):
+        return "out of memory; try a smaller --config.train.batch_size"
+    if hosts.count() > 1 and any(library in str(error) for library in ("Gloo", "NCCL")):
+        return f"lost contact with another host; to resume, run the same command on all ({str(error)[:200]})"
+    return ""
 
 
 def _set_up_process() -> None:
@@ -74,7 +90,10 @@ def _interrupt_next_call(frame: FrameType, event: str, argument: Any) -> None:
         raise KeyboardInterrupt
 
 
-def _exit(message: str, code: int) -> NoReturn:
+def _exit(message: str, code: int, *, hosts_agree: bool = False) -> NoReturn:
+    line = " ".join(with_urls(message).splitlines())
+    if hosts.count() > 1 and not hosts_agree:
+        hosts.abandon(line, code)
     with contextlib.suppress(OSError):
-        print("sslspec:", " ".join(with_urls(message).splitlines()), file=sys.stderr)
+        print("sslspec:", line, file=sys.stderr)
     sys.exit(code)

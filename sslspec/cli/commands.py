@@ -1,5 +1,6 @@
 """The commands: each one's flags and what it calls. Each imports only what it needs."""
 
+import contextlib
 import functools
 import itertools
 import logging
@@ -17,6 +18,7 @@ from sslspec.io.bucket_folder import working_copy
 from sslspec.io.cache_folder import cache_bytes, cache_folder
 from sslspec.runs.config_files import load_config, packaged_configs, read_options, reading_config, split_variant
 from sslspec.runs.folder import flatten, locked, read_record
+from sslspec.training import hosts
 
 HELP = """\
 sslspec learns from radio spectrum without labels.
@@ -52,18 +54,19 @@ _logger = logging.getLogger("sslspec")
 
 def _train(arguments: Arguments) -> list[str]:
     config = load_config(arguments.config, arguments.overrides)
-    writes = True
-    if arguments.distributed:
-        if not arguments.workdir:
-            raise InputError("--distributed needs a --workdir that all hosts share")
-        from sslspec.training import hosts
-
-        hosts.join(arguments.coordinator, arguments.processes, arguments.process_id)
-        writes = hosts.is_first()
-    if config.notice:
-        _logger.info(config.notice)
     name = Path(split_variant(arguments.config)[0]).stem
-    return _in_workdir(arguments, functools.partial(jobs.run, config), name, writes=writes)
+    with _all_hosts(arguments) if arguments.distributed else contextlib.nullcontext():
+        if config.notice:
+            _logger.info(config.notice)
+        return _in_workdir(arguments, functools.partial(jobs.run, config), name, writes=hosts.is_first())
+
+
+def _all_hosts(arguments: Arguments) -> contextlib.AbstractContextManager[None]:
+    if not arguments.workdir:
+        raise InputError("--distributed needs a --workdir that all hosts share")
+    from sslspec.training.cluster import joined
+
+    return joined(arguments.coordinator, arguments.processes, arguments.process_id)
 
 
 def _prepare(arguments: Arguments) -> list[str]:

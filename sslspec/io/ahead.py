@@ -7,10 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 _AHEAD = 2
 
 
-def map_ahead[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def map_ahead[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int = _AHEAD
+) -> Iterator[Result]:
     """`map`, with the next few results worked out while the caller uses this one."""
     pending: collections.deque[Future[Result]] = collections.deque()
-    with ThreadPoolExecutor(_AHEAD) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         for item in items:
             pending.append(pool.submit(function, item))
             if len(pending) > _AHEAD:

@@ -1,6 +1,7 @@
 """Values as small whole numbers: even levels between an example's own lowest and highest value, and one for missing."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,11 +17,11 @@ def encode(values: np.ndarray, axes: tuple[int, ...], dtype: DTypeLike) -> dict[
     return {"codes": np.where(known, np.rint(rise / step), missing).astype(dtype), "low": low, "step": step}
 
 
-def decode(encoded: Mapping[str, np.ndarray]) -> np.ndarray:
+def decode(encoded: Mapping[str, Any]) -> Any:
+    """The values, from arrays of NumPy or of JAX."""
     codes = encoded["codes"]
     values = codes * encoded["step"] + encoded["low"]
-    values[codes == np.iinfo(codes.dtype).max] = np.nan
-    return values
+    return codes.__array_namespace__().where(codes == np.iinfo(codes.dtype).max, np.nan, values)
 
 
 def encode_tiles(power_db: np.ndarray) -> dict[str, np.ndarray]:

@@ -44,7 +44,7 @@ class DeepCluster(Method):
         key = jax.random.key(context.rng.integers(2**31))
         k = min(self.k, context.size)
         pseudo_labels = cluster_features(
-            key, features, k, self.components, whiten=True, restarts=1, compiler=context.compiler
+            key, features, k, self.components, whiten=True, restarts=1, workers=context.workers
         ).labels
         largest = _largest_share(pseudo_labels)
         if previous is not None and largest >= _COLLAPSED_SHARE > _largest_share(previous):

@@ -8,7 +8,7 @@ import flax.linen as nn
 import jax
 import numpy as np
 
-from sslspec.ops.blocks import RowCompiler, Table
+from sslspec.ops.blocks import ONE_DEVICE, Table, Workers
 
 Batch = Mapping[str, jax.Array]
 Metrics = dict[str, jax.Array]
@@ -23,7 +23,7 @@ class EpochContext:
     rng: np.random.Generator  # fixed by the seed and the epoch
     embed: Callable[[], Table]  # every example's pooled vector (N, D) under the present weights
     previous_targets: Mapping[str, np.ndarray]
-    compiler: RowCompiler = jax.jit  # for ops that go through all rows, so that the run's devices share them
+    workers: Workers = ONE_DEVICE  # for ops that go through all rows, so that the run's devices share them
 
 
 @dataclasses.dataclass(frozen=True)

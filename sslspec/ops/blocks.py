@@ -1,7 +1,7 @@
 """Run a function over any number of rows, in bounded memory, with few compilations and on any number of devices."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -10,8 +10,21 @@ import numpy as np
 _HEIGHTS = (32_768, 4096, 256)
 _MOST_BLOCK_VALUES = 1 << 23
 
-# Compiles a function of a block of rows and some constants: `jax.jit`, or one that splits each block over devices.
-type RowCompiler = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+class Workers:
+    """Who shares the work on a table: here one device, and in a run all devices of all its hosts."""
+
+    def compile_for_rows(self, function: Callable[..., Any], *constants: Any) -> Callable[[np.ndarray], Any]:
+        """`function(block, *constants)` as a function of the block. The constants are sent only once."""
+        compiled, constants = jax.jit(function), jax.device_put(constants)
+        return lambda block: compiled(block, *constants)
+
+    def agree(self, fit: Callable[[], Sequence[np.ndarray]]) -> Sequence[np.ndarray]:
+        """One result of `fit` for all. Hosts round differently, and would each reach their own."""
+        return fit()
+
+
+ONE_DEVICE = Workers()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -43,11 +56,11 @@ def row_blocks(table: Table) -> Iterator[np.ndarray]:
     return (run if len(run) == height else np.pad(run, [(0, height - len(run)), (0, 0)]) for run in row_runs(table))
 
 
-def map_rows(function: Callable[..., Any], table: Table, *constants: Any, compiler: RowCompiler = jax.jit) -> Any:
+def map_rows(function: Callable[..., Any], table: Table, *constants: Any, workers: Workers = ONE_DEVICE) -> Any:
     """`function(table, *constants)` as NumPy arrays, for a JAX function that treats each of the (N, D) rows alone."""
-    compiled, results = compiler(function), []
+    compiled, results = workers.compile_for_rows(function, *constants), []
     for block in row_blocks(table):
-        results.append(compiled(block, *constants))
+        results.append(compiled(block))
         if len(results) > 1:  # the devices stay one block behind, and no more
             results[-2] = jax.device_get(results[-2])
     return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(table)], *jax.device_get(results))

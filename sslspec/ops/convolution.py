@@ -1,6 +1,6 @@
 """Convolutions of images (B, H, W, C). On a CPU most are matrix products, which XLA runs faster, gradients above all.
 
-All of it is float32, so no maker's hardware is favoured. Accelerators keep their own convolution libraries.
+Those are float32. Accelerators keep their own convolution libraries, and run them in bfloat16 if they have it.
 """
 
 import functools
@@ -10,6 +10,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+from sslspec.ops.matmul import operand_dtype
 
 # Winograd's F(4×4, 3×3) (Lavin and Gray 2016): 36 multiplications for 16 pixels, where a direct sum takes 144.
 _INPUT = np.array(
@@ -33,8 +35,7 @@ def convolution(kernel: jax.Array, stride: int = 1) -> Convolution:
     """The function that convolves with a square kernel of odd size (size, size, C, features), padded with zeros."""
     size, _, channels, _ = kernel.shape
     if jax.default_backend() != "cpu":
-        padding, layout = [(size // 2, size // 2)] * 2, ("NHWC", "HWIO", "NHWC")
-        return lambda x: jax.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=layout)
+        return functools.partial(_native, kernel=kernel, stride=stride)
     if channels == 1:
         return functools.partial(_one_channel, kernel=kernel, stride=stride)
     if size == 3 and stride == 1:
@@ -56,6 +57,13 @@ def in_chunks(layer: Callable[[jax.Array], Any], x: jax.Array, kernel: jax.Array
         lambda y: y.reshape(len(x), *y.shape[2:]),
         jax.lax.map(jax.checkpoint(layer, prevent_cse=False), x.reshape(-1, chunk, *x.shape[1:])),
     )
+
+
+def _native(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
+    # The result stays in the operands' type until the cast, so that both gradients are convolutions in it too.
+    x, kernel, padding = x.astype(operand_dtype()), kernel.astype(operand_dtype()), [(len(kernel) // 2,) * 2] * 2
+    y = jax.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=("NHWC", "HWIO", "NHWC"))
+    return y.astype(jnp.float32)
 
 
 def _one_channel(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from sslspec.ops.blocks import RowCompiler, Table, row_runs
+from sslspec.ops.blocks import Table, Workers, row_runs
 from sslspec.ops.kmeans import kmeans
 from sslspec.ops.pca import Pca, fit_pca, project
 from sslspec.ops.vectors import unit_length
@@ -28,15 +28,15 @@ def cluster_features(
     *,
     whiten: bool,
     restarts: int,
-    compiler: RowCompiler,
+    workers: Workers,
 ) -> FeatureClusters:
     """Cluster (N, D) features. `components` is a number, or the share of the variance to keep."""
     if components >= 1:
         # Whitening N points in nearly N dimensions would put each at the same distance from every other.
         components = min(components, max(2, len(features) // _POINTS_PER_COMPONENT))
-    pca = fit_pca(features, components)
-    points = unit_length(project(pca, features, whiten=whiten, compiler=compiler))
-    result = kmeans(key, points, k, restarts, compiler=compiler)
+    pca = Pca(*workers.agree(lambda: fit_pca(features, components)))
+    points = unit_length(project(pca, features, whiten=whiten, workers=workers))
+    result = kmeans(key, points, k, restarts, workers=workers)
     used, labels = np.unique(result.labels, return_inverse=True)
     return FeatureClusters(pca, result.centroids[used], labels.astype(np.int32))
 

@@ -13,7 +13,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from sslspec.errors import InputError
-from sslspec.ops.blocks import RowCompiler, map_rows
+from sslspec.ops.blocks import ONE_DEVICE, Workers, map_rows
 
 _matmul = functools.partial(jnp.matmul, precision="highest")
 _BLOCK = 1024
@@ -43,16 +43,30 @@ class _Blocks(NamedTuple):
 
 
 def kmeans(
-    key: jax.Array, points: ArrayLike, k: int, restarts: int = 4, *, compiler: RowCompiler = jax.jit
+    key: jax.Array, points: ArrayLike, k: int, restarts: int = 4, *, workers: Workers = ONE_DEVICE
 ) -> KMeansResult:
     """Cluster (N, D) points. Call it from the host, not under `jit`.
 
     The best of `restarts` runs wins. Of more than 16,384 points, or 512 a cluster, the runs see a sample of that size,
-    and all are then assigned, on the `compiler`'s devices. No (N, k) matrix is ever formed.
+    and all are then assigned, on the `workers`' devices. No (N, k) matrix is ever formed.
     """
     table = np.asarray(points, np.float32)
     if not 1 <= k <= len(table):
         raise InputError(f"cannot make {k} clusters of {len(table)} points; choose k from 1 to {len(table)}")
+    (centroids,) = workers.agree(lambda: [_best_centroids(key, table, k, restarts)])
+    labels, distances = nearest(table, centroids, workers)
+    inertia = float(np.square(distances).sum(dtype=np.float64))
+    if not np.isfinite(inertia):
+        raise InputError("cannot cluster points that hold NaN or infinite values")
+    return KMeansResult(centroids, labels, inertia)
+
+
+def nearest(points: ArrayLike, centroids: ArrayLike, workers: Workers = ONE_DEVICE) -> Nearest:
+    """The nearest of (k, D) centroids to each of (N, D) points, and how far it is."""
+    return Nearest(*map_rows(_nearest, np.asarray(points), np.asarray(centroids, np.float32), workers=workers))
+
+
+def _best_centroids(key: jax.Array, table: np.ndarray, k: int, restarts: int) -> np.ndarray:
     rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
     size = max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)
     sample = table if len(table) <= size else table.take(np.sort(rng.choice(len(table), size, replace=False)), axis=0)
@@ -65,17 +79,7 @@ def kmeans(
     least_gain = 0.0 if sample is table else 0.2 * k / size
     runs = (_lloyd(blocks, _seed(blocks, k, draw), k, least_gain) for draw in draws)
     best, _ = min(runs, key=lambda run: float(run[1]))
-    centroids = np.asarray(best)[:k] + centre
-    labels, distances = nearest(table, centroids, compiler)
-    inertia = float(np.square(distances).sum(dtype=np.float64))
-    if not np.isfinite(inertia):
-        raise InputError("cannot cluster points that hold NaN or infinite values")
-    return KMeansResult(centroids, labels, inertia)
-
-
-def nearest(points: ArrayLike, centroids: ArrayLike, compiler: RowCompiler = jax.jit) -> Nearest:
-    """The nearest of (k, D) centroids to each of (N, D) points, and how far it is."""
-    return Nearest(*map_rows(_nearest, np.asarray(points), np.asarray(centroids, np.float32), compiler=compiler))
+    return np.asarray(best)[:k] + centre
 
 
 def _nearest(points: jax.Array, centroids: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.ops.blocks import LazyTable, RowCompiler, Table, map_rows, row_blocks, row_runs
+from sslspec.ops.blocks import ONE_DEVICE, LazyTable, Table, Workers, map_rows, row_blocks, row_runs
 from sslspec.ops.vectors import unit_length
 
 _matmul = functools.partial(jnp.matmul, precision="highest")
@@ -48,9 +48,9 @@ def fit_pca(points: Table, components: int | float) -> Pca:
     return Pca(mean, np.ascontiguousarray(axes), energy / max(count - 1, 1), explained)
 
 
-def project(pca: Pca, points: Table, *, whiten: bool = False, compiler: RowCompiler = jax.jit) -> np.ndarray:
+def project(pca: Pca, points: Table, *, whiten: bool = False, workers: Workers = ONE_DEVICE) -> np.ndarray:
     """(N, D) -> (N, C). With `whiten`, each component has unit variance over the points that were fitted."""
-    projected = map_rows(_project, points, pca.mean, pca.axes, compiler=compiler)
+    projected = map_rows(_project, points, pca.mean, pca.axes, workers=workers)
     return projected / np.sqrt(np.where(pca.variance > 0, pca.variance, 1)) if whiten else projected
 
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from ml_collections import ConfigDict
 
-from sslspec.errors import SslspecError
 from sslspec.io.atomic import write_json
 from sslspec.io.fingerprint import fingerprint
 from sslspec.io.saved_model import SavedModel
@@ -39,18 +38,13 @@ class Run:
         redraw: Callable[[Path], list[str]],
     ) -> list[str]:
         """Every host does the `work`, but only the first gets `workdir` for its outputs."""
-        workdir, first, refusal = self._workdir, hosts.is_first(), None
+        workdir, first = self._workdir, hosts.is_first()
         context = TrainingContext.for_config(config, workdir)
         with contextlib.ExitStack() as stack:
-            try:
-                if first:
-                    devices = hosts.devices_in_use()
-                    stack.enter_context(claim(workdir, "train", config.to_dict(), data_fingerprint, devices=devices))
-            except (SslspecError, OSError) as error:
-                refusal = error
-            refused, finished = hosts.on_any(bool(refusal), first and (workdir / _METRICS_FILE).exists())
-            if refused:
-                raise refusal or SslspecError(f"the first host cannot use {workdir}, and says why")
+            if first:
+                devices = hosts.devices_in_use()
+                stack.enter_context(claim(workdir, "train", config.to_dict(), data_fingerprint, devices=devices))
+            finished = hosts.of_all((workdir / _METRICS_FILE).exists())[0]
             if finished:
                 return [f"The run in {workdir} is already finished.", *(redraw(workdir) if first else ())]
             if first:

@@ -2,9 +2,11 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from sslspec.errors import TrainingError
 
@@ -31,9 +33,15 @@ class History:
             first_step = int(curves.points[-1]["step"]) + 1 if curves.points else 0
             self._writer = ScalarLog(log_folder, first_step)
 
-    def add(self, step: int, metrics: Mapping[str, Any]) -> None:
-        """Add the metrics of the step that brought the count to `step`."""
-        values = {name: float(value) for name, value in metrics.items()}
+    def add(self, after_step: int, calls: Iterable[Mapping[str, Any]], of_the_epoch: Mapping[str, float]) -> None:
+        """Add the metrics of the steps that followed `after_step`. Each of `calls` has those of one step, or (S,)."""
+        constant, step = {name: float(value) for name, value in of_the_epoch.items()}, after_step
+        for metrics in calls:
+            for values in zip(*(np.ravel(column).astype(float).tolist() for column in metrics.values()), strict=True):
+                step += 1
+                self._add_step(step, constant | dict(zip(metrics, values, strict=True)))
+
+    def _add_step(self, step: int, values: dict[str, float]) -> None:
         if not math.isfinite(values["loss"]):
             raise TrainingError(
                 f"the loss became {values['loss']} at step {step}; "

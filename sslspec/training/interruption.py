@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from types import FrameType
+from typing import Any
 
 
 @contextlib.contextmanager
@@ -17,10 +18,16 @@ def deferred_interruption() -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         requested.set()
 
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, request) for number in numbers}
-    try:
+    with signals_handled_by(request):
         yield requested
+
+
+@contextlib.contextmanager
+def signals_handled_by(handler: Any) -> Iterator[None]:
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    previous = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
     finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler or signal.SIG_DFL)
+        for number, earlier in previous.items():
+            signal.signal(number, earlier or signal.SIG_DFL)

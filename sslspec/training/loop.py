@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import logging
-import time
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +14,18 @@ from tqdm import tqdm
 
 from sslspec.errors import InputError, Interrupted
 from sslspec.io.examples import Examples
-from sslspec.methods.method import Batch, EpochContext, EpochPlan, Method
+from sslspec.methods.method import Batch, EpochContext, EpochPlan, Method, Metrics
 from sslspec.ops.blocks import Table
 from sslspec.training import hosts, sharding
 from sslspec.training.embedding import Embedder
+from sslspec.training.feed import Feed
 from sslspec.training.history import Curves, History
 from sslspec.training.interruption import deferred_interruption
+from sslspec.training.pace import Pace
 from sslspec.training.settings import TrainSettings
 from sslspec.training.step import TrainState, init_state, make_optimizer, reinitialise, train_step
 
+_FEWEST_SCANNED = 4  # a chunk holds as many batches only if they are small, and then launching a step is its main cost
 _logger = logging.getLogger(__name__)
 
 
@@ -53,7 +56,7 @@ def train(
     """
     run = _Run(method, examples, settings, seed, folder)
     resumed = run.resume()
-    if np.ptp(hosts.of_all(np.array([run.step]))):
+    if np.ptp(hosts.of_all(run.step)):
         raise InputError("the hosts see different checkpoints; give a --workdir that they all share, or one on gs://")
     if not resumed:
         run.start(pretrained)
@@ -71,7 +74,7 @@ class _Run:
     ) -> None:
         if not len(examples):
             raise InputError("there is nothing to train on")
-        self.method, self.examples, self.settings, self.seed, self.folder = method, examples, settings, seed, folder
+        self.method, self.feed, self.settings, self.seed, self.folder = method, Feed(examples), settings, seed, folder
         self.batch_size = min(settings.batch_size, len(examples))
         self.steps_per_epoch = -(-len(examples) // self.batch_size)
         self.total_steps = settings.total_steps(self.steps_per_epoch)
@@ -82,8 +85,8 @@ class _Run:
 
     def start(self, pretrained: dict[str, Any] | None) -> None:
         """Draw the weights. The first plan needs them, so a method must initialise on a batch without targets."""
-        self.state = init_state(self.method, self.optimizer, self._first_batch(), self.seed)
-        self.plan = EpochPlan(np.arange(len(self.examples)))
+        self.state = init_state(self.method, self.optimizer, self._first_batch, self.seed)
+        self.plan = EpochPlan(np.arange(len(self.feed)))
         if pretrained is not None:
             if jax.tree.map(np.shape, pretrained) != jax.tree.map(np.shape, _encoder_part(self.state.variables)):
                 raise InputError("the pretrained encoder has another shape than this config and data need")
@@ -112,72 +115,78 @@ class _Run:
             self.save()
 
     def _take_steps(self, history: History, bar: tqdm) -> None:
-        advance, seed = train_step(self.method, self.optimizer), sharding.replicate(np.uint32(self.seed))
-        budget = np.inf if self.settings.max_minutes is None else 60 * self.settings.max_minutes
-        saved_at = time.monotonic()
-        started_at = saved_at - self.seconds
-        with deferred_interruption() as interruption:
-            batch = self._next_batch()
-            while batch is not None:
-                self.state, metrics = advance(self.state, batch, seed)
-                self.step += 1
-                # The devices are still at work, so the next batch is read meanwhile.
-                batch = self._next_batch() if self.step % self.steps_per_epoch else None
-                history.add(self.step, {**self.plan.metrics, **jax.device_get(metrics)})
-                bar.update()
+        pace = Pace(self.settings, self.seconds)
+        if self.total_steps - self.step > self.steps_per_epoch:
+            self.feed.keep_on_devices()
+        pending, reviewed = [], self.step
+        with deferred_interruption() as interruption, contextlib.closing(self._launch_steps()) as launched:
+            for metrics in launched:
+                pending.append(metrics)
+                ends_epoch = self.step % self.steps_per_epoch == 0 or self.step == self.total_steps
+                if not ends_epoch and not pace.review_is_due(self.step - reviewed, interruption.is_set()):
+                    continue
+                history.add(reviewed, jax.device_get(pending), self.plan.metrics)
                 if self.curves.points:
                     bar.set_postfix(loss=self.curves.points[-1]["loss"], refresh=False)
-                now = time.monotonic()
-                self.seconds = now - started_at
-                interrupted, late, due = hosts.on_any(
-                    interruption.is_set(), self.seconds >= budget, now - saved_at >= self.settings.checkpoint_seconds
-                )
-                if late and self.step < self.total_steps:
+                bar.update(self.step - reviewed)
+                verdict = pace.review(self.step - reviewed, interruption.is_set())
+                pending, reviewed, self.seconds = [], self.step, pace.seconds
+                if verdict.interrupted:
+                    self.save()
+                    stopped = Interrupted(f"stopped at step {self.step} of {self.total_steps}")
+                    raise stopped if self.folder else KeyboardInterrupt
+                if verdict.out_of_time and self.step < self.total_steps:
                     self.ending = "time budget"
                     _logger.info("The time budget is spent after %d of %d steps.", self.step, self.total_steps)
                     return
-                if interrupted or (due and self.step < self.total_steps):
+                if verdict.checkpoint_due and self.step < self.total_steps:
                     self.save()
-                    saved_at = time.monotonic()
-                if interrupted:
-                    raise (
-                        Interrupted(f"stopped at step {self.step} of {self.total_steps}")
-                        if self.folder
-                        else KeyboardInterrupt
-                    )
-                if batch is None:
-                    batch = self._next_batch()
+                    pace.note_checkpoint()
 
-    def _next_batch(self) -> Batch | None:
-        """The batch of the coming step, after a new plan if it opens an epoch. None when training is over."""
-        position = self.step % self.steps_per_epoch
-        if self.step < self.total_steps and position == 0:
-            self._plan_epoch()
-        if self.step >= self.total_steps or self.ending:
-            return None
-        # An epoch's last batch is filled from its first, so that one shape serves every step.
-        indices = self.plan.order.take(np.arange(self.batch_size) + position * self.batch_size, mode="wrap")
-        batch = sharding.load_sharded(self._take, indices)
-        if position == 0 and self.plan.reinitialise:
-            self.state = self.reinitialiser(self.plan.reinitialise)(self.state, batch, self.seed)
-        return batch
+    def _launch_steps(self) -> Generator[Metrics, None, None]:
+        """Start one call after the other, without waiting for the devices, and yield each one's metrics."""
+        advance, seed = train_step(self.method, self.optimizer), sharding.replicate(np.uint32(self.seed))
+        size = min(self.feed.batches_per_chunk(self.batch_size), self.steps_per_epoch)
+        # On a CPU a launch costs little, and a convolution's gradient runs 80 times slower within a scan.
+        scans = size >= _FEWEST_SCANNED and sharding.on_accelerator()
+        positions, whole_chunk = sharding.replicate(([np.int32(at) for at in range(size)], np.arange(size)))
+        while self.step < self.total_steps:
+            done = self.step % self.steps_per_epoch
+            if not done:
+                self._plan_epoch()
+                if self.ending:
+                    return
+                if self.plan.reinitialise:
+                    self.state = self.reinitialiser(self.plan.reinitialise)(self.state, self._first_batch, self.seed)
+            last = min(self.total_steps, self.step - done + self.steps_per_epoch)
+            # An epoch's last batch and chunk are filled from its first, so that one shape serves every step.
+            rows = np.arange(size * self.batch_size).reshape(size, -1)
+            starts = range(done * self.batch_size, (done + last - self.step) * self.batch_size, rows.size)
+            indices = (self.plan.order.take(start + rows, mode="wrap") for start in starts)
+            for chunk in self.feed.chunks(indices, self.plan.targets):
+                wanted = min(size, last - self.step)
+                for position in [whole_chunk] if scans and wanted == size else positions[:wanted]:
+                    self.state, metrics = advance(self.state, chunk, position, seed)
+                    self.step += position.size
+                    yield metrics
 
-    def _take(self, indices: np.ndarray) -> dict[str, np.ndarray]:
-        return self.examples.take(indices) | {name: values[indices] for name, values in self.plan.targets.items()}
-
+    @functools.cached_property
     def _first_batch(self) -> Batch:
-        return sharding.load_sharded(self.examples.take, np.arange(self.batch_size))
+        (batch,) = self.feed.batches([np.arange(self.batch_size)])
+        return batch
 
     def _plan_epoch(self) -> None:
         seen: dict[str, Any] = {}
 
         def embed() -> Table:
             seen.update(jax.tree.map(np.array, self.state.variables))
-            return Embedder(self.method.encoder, _encoder_part(seen), batch_size=self.batch_size).table(self.examples)
+            return Embedder(self.method.encoder, _encoder_part(seen), batch_size=self.batch_size, exact=True).table(
+                self.feed
+            )
 
         epoch = -(-self.step // self.steps_per_epoch)
         rng = np.random.default_rng([self.seed, epoch])
-        context = EpochContext(epoch, len(self.examples), rng, embed, self.plan.targets, sharding.compile_for_rows)
+        context = EpochContext(epoch, len(self.feed), rng, embed, self.plan.targets, sharding.AllDevices())
         plan = self.method.plan_epoch(context)
         if plan.collapse:
             self.ending = "collapse"
@@ -210,7 +219,7 @@ class _Run:
         if not (newest := checkpoints.load_newest(self.folder / "checkpoints")):
             return False
         arrays, note = newest
-        shapes = jax.eval_shape(lambda batch: init_state(self.method, self.optimizer, batch, 0), self._first_batch())
+        shapes = jax.eval_shape(lambda batch: init_state(self.method, self.optimizer, batch, 0), self._first_batch)
         self.state = sharding.replicate(_filled("state", shapes, arrays))
         self.last_good = _filled("last_good", shapes.variables, arrays) if "last_good.0" in arrays else {}
         targets = {

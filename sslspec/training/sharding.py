@@ -1,19 +1,47 @@
 """The one home of meshes: weights are replicated, and batches are split along their rows."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
+from sslspec.ops.blocks import Workers
 from sslspec.training import hosts
+
+
+class AllDevices(Workers):
+    """Every host must make the same calls."""
+
+    def compile_for_rows(self, function: Callable[..., Any], *constants: Any) -> Callable[[np.ndarray], Any]:
+        compiled, constants = _compile_once(function), replicate(constants)
+        return lambda rows: compiled(load_sharded(rows.__getitem__, np.arange(len(rows))), *constants)
+
+    def agree(self, fit: Callable[[], Sequence[np.ndarray]]) -> Sequence[np.ndarray]:
+        return hosts.of_first(fit)
 
 
 @functools.cache
 def mesh() -> Mesh:
     return Mesh(np.array(jax.devices()), ("batch",), axis_types=(AxisType.Auto,))
+
+
+def on_accelerator() -> bool:
+    return jax.default_backend() != "cpu"
+
+
+def device_memory() -> int:
+    """The bytes that the smallest device of any host has of its own: 0 for a CPU."""
+    limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in mesh().local_devices]
+    return int(hosts.of_all(min(limits) if on_accelerator() else 0).min())
+
+
+def connect_devices() -> None:
+    """Run the first collective now. It opens the connections, and for that Gloo waits only 30 s for a slower host."""
+    compile_for_mesh(jnp.sum)(load_sharded(np.asarray, np.arange(mesh().size))).block_until_ready()
 
 
 def replicated() -> NamedSharding:
@@ -27,25 +55,28 @@ def compile_for_mesh(function: Callable[..., Any], **options: Any) -> Any:
     return jax.jit(function, out_shardings=replicated(), **options)
 
 
-@functools.cache
-def compile_for_rows(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`jax.jit` for `function(rows, *constants)`, with the rows split over the devices. Every host must call it."""
-    compiled = compile_for_mesh(function)
-    return lambda rows, *constants: compiled(load_sharded(rows.__getitem__, np.arange(len(rows))), *constants)
+_compile_once = functools.cache(compile_for_mesh)
 
 
 def replicate(tree: Any) -> Any:
     """Copy arrays that every host holds alike to every device."""
-    return jax.tree.map(lambda leaf: jax.make_array_from_process_local_data(replicated(), np.asarray(leaf)), tree)
+    return jax.make_array_from_process_local_data(replicated(), jax.tree.map(np.asarray, tree))
 
 
 def load_sharded(take: Callable[[np.ndarray], Any], indices: np.ndarray) -> Any:
-    """The rows `take(indices)` split over the devices, with each host reading only its own share.
+    """The rows `indices` (..., B), split along B over the devices. Each host calls `take` for its own share, flat.
 
     Rows that do not divide among the devices are replicated, so that the number of devices never changes a result.
     """
-    if len(indices) % mesh().size:
-        return replicate(take(indices))
-    share = take(indices.reshape(hosts.count(), -1)[hosts.index()])
-    sharding = NamedSharding(mesh(), PartitionSpec("batch"))
-    return jax.tree.map(lambda rows: jax.make_array_from_process_local_data(sharding, np.asarray(rows)), share)
+    share, sharding = indices, replicated()
+    if indices.shape[-1] % mesh().size == 0:
+        outer = indices.shape[:-1]
+        local = [device.process_index == hosts.index() for device in mesh().devices]  # a pod's lie in no order
+        share = indices.reshape(*outer, mesh().size, -1)[..., local, :].reshape(*outer, -1)
+        sharding = NamedSharding(mesh(), PartitionSpec(*[None] * len(outer), "batch"))
+
+    def place(rows: np.ndarray) -> jax.Array:
+        mine = np.asarray(rows).reshape(share.shape + rows.shape[1:])
+        return jax.make_array_from_process_local_data(sharding, mine, indices.shape + rows.shape[1:])
+
+    return jax.tree.map(place, take(share.ravel()))

@@ -10,6 +10,7 @@ import optax
 
 from sslspec.methods.method import Batch, Method, Metrics
 from sslspec.training import sharding
+from sslspec.training.feed import Chunk
 from sslspec.training.settings import TrainSettings
 
 _SGD_MOMENTUM = 0.9
@@ -20,9 +21,6 @@ class TrainState(NamedTuple):
     step: jax.Array
     variables: dict[str, Any]  # `params`, and whatever else the method carries
     optimizer_state: optax.OptState
-
-
-Step = Callable[[TrainState, Batch, jax.Array], tuple[TrainState, Metrics]]
 
 
 def make_optimizer(settings: TrainSettings, total_steps: int) -> optax.GradientTransformation:
@@ -45,8 +43,12 @@ def init_state(method: Method, optimizer: optax.GradientTransformation, batch: B
     return jax.jit(init, out_shardings=sharding.replicated())(seed, batch)
 
 
-def train_step(method: Method, optimizer: optax.GradientTransformation) -> Step:
-    """Compile `(state, batch, seed) -> (state, metrics)`. The state is donated, and the views follow from its step."""
+def train_step(method: Method, optimizer: optax.GradientTransformation) -> Callable[..., tuple[TrainState, Metrics]]:
+    """Compile `(state, chunk, position, seed) -> (state, metrics)`.
+
+    The state is donated, and the views follow from its step. A `position` (S,) takes that many steps in one call, by a
+    scan, and gives metrics (S,).
+    """
 
     def step(state: TrainState, batch: Batch, seed: jax.Array) -> tuple[TrainState, Metrics]:
         carried = [name for name in state.variables if name != "params"]
@@ -64,7 +66,12 @@ def train_step(method: Method, optimizer: optax.GradientTransformation) -> Step:
         variables = {**changed, "params": optax.apply_updates(params, updates)}
         return TrainState(state.step + 1, variables, optimizer_state), {**metrics, "loss": loss}
 
-    return sharding.compile_for_mesh(step, donate_argnums=0)
+    def steps(state: TrainState, chunk: Chunk, position: jax.Array, seed: jax.Array) -> tuple[TrainState, Metrics]:
+        if position.ndim:
+            return jax.lax.scan(lambda state, position: step(state, chunk.batch(position), seed), state, position)
+        return step(state, chunk.batch(position), seed)
+
+    return sharding.compile_for_mesh(steps, donate_argnums=0)
 
 
 def reinitialise(

@@ -60,6 +60,20 @@ def test_conv_norm_equals_flaxs_layers_in_values_statistics_and_gradients(layer,
         np.testing.assert_allclose(ours, theirs, atol=1e-4 * np.abs(theirs).max())
 
 
+def test_an_accelerator_convolves_in_bfloat16_both_ways(monkeypatch):
+    x, kernel = (
+        np.random.default_rng(0).normal(size=shape).astype(np.float32) for shape in ((2, 8, 8, 4), (3, 3, 4, 5))
+    )
+    gradients = jax.grad(lambda x, kernel: (convolution.convolution(kernel)(x) ** 2).sum(), (0, 1))
+    exact = jax.jit(lambda *operands: gradients(*operands))(x, kernel)
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr("sslspec.ops.matmul._has_bfloat16", lambda: True)
+    steps = [step for step in jax.make_jaxpr(gradients)(x, kernel).eqns if "conv_general" in step.primitive.name]
+    assert [{str(operand.aval.dtype) for operand in step.invars} for step in steps] == [{"bfloat16"}] * 3
+    for ours, theirs in zip(jax.jit(gradients)(x, kernel), exact, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=0.02 * np.abs(theirs).max())
+
+
 @pytest.mark.parametrize("size", [2, 3])
 def test_a_tie_in_a_window_sends_the_gradient_to_one_pixel_as_in_flax(size):
     x = np.random.default_rng(0).integers(2, size=(2, 6, 8, 3)).astype(np.float32)

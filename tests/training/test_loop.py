@@ -1,5 +1,6 @@
 import dataclasses
 import signal
+import types
 from pathlib import Path
 
 import jax
@@ -7,8 +8,9 @@ import numpy as np
 import pytest
 
 from sslspec.errors import InputError, Interrupted, TrainingError
-from sslspec.io.examples import ArrayExamples
-from sslspec.training import checkpoints
+from sslspec.io import codes
+from sslspec.io.examples import ArrayExamples, ExampleView
+from sslspec.training import checkpoints, feed, loop, pace, sharding
 from sslspec.training.embedding import Embedder
 from sslspec.training.loop import train
 from tests.training import toy
@@ -37,7 +39,7 @@ def test_length_counts_steps(whole):
     assert dataclasses.replace(SETTINGS, epochs=None, steps=700, max_epochs=5).total_steps(4) == 20
 
 
-@pytest.mark.parametrize(("reads", "number"), [(4, signal.SIGTERM), (14, signal.SIGINT), (25, signal.SIGTERM)])
+@pytest.mark.parametrize(("reads", "number"), [(4, signal.SIGTERM), (12, signal.SIGINT), (19, signal.SIGTERM)])
 def test_a_signal_saves_and_the_resumed_run_equals_a_whole_one(whole, tmp_path, reads, number):
     with pytest.raises(Interrupted, match="stopped at step"):
         run(signalling_after(reads, number), tmp_path)
@@ -50,7 +52,7 @@ def test_a_signal_saves_and_the_resumed_run_equals_a_whole_one(whole, tmp_path, 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # the launcher hides Orbax's
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(whole, tmp_path, caplog):
     with pytest.raises(Interrupted):
-        run(signalling_after(25), tmp_path, checkpoint_seconds=0)
+        run(signalling_after(19), tmp_path, checkpoint_seconds=0)
     older, newest = sorted((tmp_path / "checkpoints").iterdir(), key=lambda path: int(path.name))
     for path in newest.rglob("d/*"):
         path.write_bytes(bytes(path.stat().st_size))
@@ -116,6 +118,67 @@ def test_many_embeddings_are_kept_on_disk(whole, monkeypatch):
     table = embedder.table(EXAMPLES)
     assert not isinstance(table, np.ndarray)
     np.testing.assert_array_equal(table[7:99], embedder(EXAMPLES)[7:])
+
+
+@pytest.fixture
+def accelerator(monkeypatch):
+    """The CPU, treated as a device with a megabyte of its own."""
+    monkeypatch.setattr(sharding, "on_accelerator", lambda: True)
+    monkeypatch.setattr(sharding, "device_memory", lambda: 1 << 20)
+    monkeypatch.setattr(feed, "_LOAD_BYTES", 8 * 20)
+
+
+def test_scanned_steps_on_a_resident_dataset_equal_single_ones(whole, accelerator, monkeypatch):
+    calls, reads, compile_step = [], [], loop.train_step
+
+    def recording_step(*arguments):
+        step = compile_step(*arguments)
+        return lambda state, chunk, position, seed: calls.append(position.size) or step(state, chunk, position, seed)
+
+    monkeypatch.setattr(loop, "train_step", recording_step)
+    trained = run(ExampleView(EXAMPLES, transform=lambda batch: reads.append(len(batch["x"])) or batch))
+    assert calls == [4, 4, 4]
+    assert sum(reads) < 2 * len(EXAMPLES)  # three epochs that each embed and train would read them six times
+    np.testing.assert_allclose(weights(trained), weights(whole), atol=1e-5)
+    np.testing.assert_allclose(*([point["loss"] for point in one.history] for one in (trained, whole)), rtol=1e-4)
+
+
+@pytest.mark.parametrize("resident", [False, True])
+def test_tiles_travel_as_bytes_and_arrive_as_the_host_would_decode_them(accelerator, resident):
+    tiles = np.random.default_rng(0).normal(-90, 5, (9, 4, 4)).astype(np.float32)
+    tiles[3, 1] = np.nan
+    stored = ArrayExamples(**codes.encode_tiles(tiles))
+    decoded = ExampleView(stored, transform=lambda batch: {"x": codes.decode(batch)}, on_device=True)
+    source, indices = feed.Feed(ExampleView(decoded, np.arange(9)[::-1])), np.array([[5, 0], [8, 5]])
+    if resident:
+        source.keep_on_devices()
+    (chunk,) = source.chunks([indices], {"target": 10 * np.arange(9)})
+    assert (chunk.columns["codes"].dtype, chunk.rows is not None) == (np.uint8, resident)
+    np.testing.assert_allclose(chunk.batch(1)["x"], decoded.take(np.array([0, 3]))["x"], rtol=1e-6)
+    assert chunk.batch(1)["target"].tolist() == [80, 50]
+
+
+def test_quick_steps_are_reviewed_ever_less_often_and_slow_ones_each_time(monkeypatch):
+    def intervals(step_seconds):
+        clock = types.SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+        monkeypatch.setattr(pace, "time", clock)
+        paced = pace.Pace(SETTINGS, 0.0)
+        for _ in range(7):
+            steps = next(steps for steps in range(1, 1000) if paced.review_is_due(steps, False))
+            clock.now += steps * step_seconds
+            paced.review(steps, False)
+            yield steps
+
+    assert list(intervals(1 / 64)) == [1, 2, 4, 8, 16, 16, 16]
+    assert set(intervals(1.0)) == {1}
+
+
+def test_an_exact_embedding_stays_float32_where_the_default_is_bfloat16(whole):
+    x = EXAMPLES.take(np.arange(8))["x"]
+    with jax.default_matmul_precision("bfloat16"):
+        for exact in (False, True):
+            encode = Embedder(ToyEncoder(), whole.encoder_variables, exact=exact)._encode
+            assert ("HIGHEST" in encode.lower(whole.encoder_variables, x).as_text()) == exact
 
 
 def test_four_devices_give_the_result_of_one(whole, tmp_path):

@@ -1,5 +1,6 @@
 """A small method that uses every part of the method interface. As a program, it trains and saves its weights."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -9,13 +10,14 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax._src.clusters import ClusterEnv
 
 from sslspec.errors import SslspecError
 from sslspec.io.examples import ArrayExamples, ExampleView
 from sslspec.methods.method import EpochPlan, Method
 from sslspec.models.encoder import Encoded, Encoder
 from sslspec.ops.blocks import map_rows
-from sslspec.training import hosts
+from sslspec.training.cluster import joined
 from sslspec.training.loop import train
 from sslspec.training.settings import TrainSettings
 
@@ -45,7 +47,7 @@ class Toy(Method):
 
     @nn.nowrap
     def plan_epoch(self, context):
-        targets = {"target": map_rows(first_column, context.embed(), compiler=context.compiler)}
+        targets = {"target": map_rows(first_column, context.embed(), workers=context.workers)}
         collapse = "all alike" if context.epoch == self.collapse_at else ""
         return EpochPlan(context.rng.permutation(context.size), targets, ("head",), collapse=collapse)
 
@@ -68,10 +70,10 @@ def weights(trained):
 
 if __name__ == "__main__":
     folder, reads, *cluster = sys.argv[1:]
-    if cluster:
-        hosts.join(cluster[0], int(cluster[1]), int(cluster[2]))
+    ClusterEnv._cluster_types.clear()  # detection may ask a cloud's metadata server
     try:
-        trained = train(Toy(ToyEncoder()), signalling_after(int(reads)), SETTINGS, seed=1, folder=Path(folder))
+        with joined(cluster[0], int(cluster[1]), int(cluster[2])) if cluster else contextlib.nullcontext():
+            trained = train(Toy(ToyEncoder()), signalling_after(int(reads)), SETTINGS, seed=1, folder=Path(folder))
     except SslspecError as error:
         print(error)
     else:

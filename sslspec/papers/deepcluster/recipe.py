@@ -60,7 +60,7 @@ def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
         components,
         whiten=settings.whiten,
         restarts=settings.restarts,
-        compiler=sharding.compile_for_rows,
+        workers=sharding.AllDevices(),
     )
     if len(centroids) < k:
         _logger.warning("The tiles are so alike that they make only %d of %d clusters.", len(centroids), k)
