@@ -10,12 +10,13 @@ from sslspec.io.saved_model import SavedModel
 
 def load(folder: str | os.PathLike[str]) -> BaseEstimator:
     """A fitted `SpectrumClusterer` or `SignalClassifier`; if it had no labels, a `SelfSupervisedEncoder`."""
-    settings = SavedModel.read(local_run(folder)).settings
+    run = local_run(folder)
+    settings = SavedModel.read(run).settings
     if settings["job"] == "clustering":
         from sslspec.estimators.spectrum_clusterer import SpectrumClusterer
 
-        return SpectrumClusterer.from_run(folder)
+        return SpectrumClusterer.from_run(run)
     from sslspec.estimators.signal_classifier import SignalClassifier
     from sslspec.estimators.signal_encoder import SelfSupervisedEncoder
 
-    return (SignalClassifier if settings["signals"]["classes"] else SelfSupervisedEncoder).from_run(folder)
+    return (SignalClassifier if settings["signals"]["classes"] else SelfSupervisedEncoder).from_run(run)

@@ -1,4 +1,7 @@
-"""Files on Google Cloud Storage, through `etils.epath`. Readers seek and map their files, so they get local copies."""
+"""Files on Google Cloud Storage, through fsspec. Readers seek and map their files, so they get local copies.
+
+fsspec's own caches name a copy by a hash, and readers go by a file's name and its neighbours.
+"""
 
 import contextlib
 import fnmatch
@@ -6,7 +9,6 @@ import glob
 import itertools
 import logging
 import os
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
@@ -15,13 +17,12 @@ from typing import Any
 import filelock
 
 from sslspec.errors import InputError, SslspecError
-from sslspec.io.atomic import open_atomic
 from sslspec.io.cache_folder import cache_folder, check_space
+
+type Objects = Mapping[str, Mapping[str, Any]]  # fsspec's details of each, by its name within a folder
 
 SCHEME = "gs://"
 _TRANSFERS_AT_ONCE = 8
-_COPY_BYTES = 16 << 20
-_MODEL_FILES = ("model/model.npz", "names.csv", "config.json")
 
 _logger = logging.getLogger(__name__)
 
@@ -38,17 +39,17 @@ def local_input(location: str | os.PathLike[str]) -> Path:
     if not in_bucket(location):
         return Path(location).expanduser()
     url = os.fspath(location)
-    key = PurePosixPath(url.removeprefix(SCHEME))
+    key = _key(url)
     fixed = PurePosixPath(*itertools.takewhile(lambda part: not glob.has_magic(part), key.parts))
-    with bucket_errors(url):
+    with errors(url):
         if fixed != key:  # fnmatch's * crosses folders, so this may copy more than the glob takes, but never less
             pattern = str(key.relative_to(fixed)).replace("**/", "*") + "*"
-            found = _refresh(fixed, lambda name: fnmatch.fnmatchcase(name, pattern), deep=True)
-        elif remote(url).is_dir():
-            found = _refresh(key, lambda name: True, deep=True)
+            found = _refresh(fixed, lambda name: fnmatch.fnmatchcase(name, pattern))
+        elif filesystem().isdir(url):
+            found = _refresh(key, lambda name: True)
         else:  # SigMF keeps a recording in two files of one stem
             stem = f"{key.stem}." if key.suffix.startswith(".sigmf-") else None
-            found = _refresh(key.parent, lambda name: name.startswith(stem) if stem else name == key.name, deep=False)
+            found = _refresh(key.parent, lambda name: name.startswith(stem) if stem else name == key.name, key.stem)
     if not found:
         raise InputError(f"{url} does not exist, or these credentials may not list it")
     return _copies() / key
@@ -58,10 +59,10 @@ def local_run(location: str | os.PathLike[str]) -> Path:
     """A run's folder or its `model/` as a local one. Of a run in a bucket, only what `predict` needs is copied."""
     if not in_bucket(location):
         return Path(location).expanduser()
-    key = PurePosixPath(os.fspath(location).removeprefix(SCHEME))
-    with bucket_errors(os.fspath(location)):
-        key = key.parent if remote(f"{SCHEME}{key}/model.npz").exists() else key
-        _refresh(key, _MODEL_FILES.__contains__, deep=True)
+    key = _key(os.fspath(location))
+    with errors(os.fspath(location)):
+        key = key.parent if filesystem().exists(f"{key}/model.npz") else key
+        _refresh(key, lambda name: name.startswith("model/") or name == "config.json" or name.endswith("names.csv"))
     return _copies() / key
 
 
@@ -70,45 +71,43 @@ def with_urls(text: str) -> str:
     return text.replace(f"{_copies()}/", SCHEME)
 
 
-def remote(url: str) -> Any:
-    """An `epath.Path`."""
+def filesystem() -> Any:
     import fsspec
-    from etils import epath
 
-    # Other machines change a bucket, and gcsfs would remember its listings for ever.
-    fsspec.config.conf.setdefault("gcs", {}).setdefault("use_listings_cache", False)
-    if ".." in PurePosixPath(url).parts or url.removeprefix(SCHEME)[:1] in ("", "/"):
-        raise InputError(f"{url} is no place in a bucket; write it as {SCHEME}bucket/folder")
-    return epath.Path(url)
+    return fsspec.filesystem("gs", use_listings_cache=False)  # other machines change a bucket
 
 
-def list_objects(folder: Any, wanted: Callable[[str], bool], *, deep: bool = True) -> dict[str, Any]:
-    """The size and time of each wanted object, by its name within `folder`."""
-    names, pending = [], [""]
-    while pending:
-        prefix = pending.pop()
-        for _, subfolders, files in itertools.islice((folder / prefix).walk(on_error=_unless_absent), 1):
-            # An object may have any name, and one such as ".." must not lead out of the local folder.
-            names += [prefix + name for name in files if name.strip("./") and wanted(prefix + name)]
-            pending += [f"{prefix}{name}/" for name in subfolders if deep and name.strip("./")]
-    with ThreadPoolExecutor(_TRANSFERS_AT_ONCE) as pool:
-        return dict(zip(names, pool.map(lambda name: (folder / name).stat(), names), strict=True))
+def list_objects(url: str, prefix: str = "") -> Objects:
+    """The objects below the folder `url` whose names start with `prefix`."""
+    folder = f"{_key(url)}/"
+    found = filesystem().find(folder, detail=True, prefix=prefix)
+    named = {path.removeprefix(folder): details for path, details in found.items() if path.startswith(folder)}
+    # An object may have any name. One that ends in / stands for a folder, and ".." must not lead out of the local one.
+    return {name: details for name, details in named.items() if not {"", ".", ".."} & set(name.split("/"))}
 
 
-def download(folder: Any, objects: Mapping[str, Any], local: Path) -> None:
-    """Copy objects of `list_objects`. Each copy gets its object's time, by which it is known to be up to date."""
+def download(objects: Objects, local: Path) -> None:
+    """Copy each whole or not at all. A copy gets its object's time, by which it is known to be up to date."""
 
     def copy(name: str) -> None:
-        with (folder / name).open("rb") as source, open_atomic(local / name) as target:
-            shutil.copyfileobj(source, target, _COPY_BYTES)
-        os.utime(local / name, (objects[name].mtime,) * 2)
+        details, path = objects[name], local / name
+        partial = path.with_name(f".{path.name}.partial")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            # In one stream: ranges would end at the stored size, and an object with gzip encoding arrives larger.
+            filesystem().get_file(details["name"], str(partial), concurrency=1)
+            os.utime(partial, ns=(_written_ns(details),) * 2)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
     with ThreadPoolExecutor(_TRANSFERS_AT_ONCE) as pool:
         list(pool.map(copy, objects))
 
 
 @contextlib.contextmanager
-def bucket_errors(url: str) -> Iterator[None]:
+def errors(url: str) -> Iterator[None]:
+    """Turn any error into one line about `url`."""
     try:
         yield
     except SslspecError:
@@ -118,33 +117,32 @@ def bucket_errors(url: str) -> Iterator[None]:
         raise SslspecError(f"cannot use {url}: {type(error).__name__}: {cause}") from error
 
 
+def _key(url: str) -> PurePosixPath:
+    key = PurePosixPath(url.removeprefix(SCHEME))
+    if ".." in key.parts or not key.parts or key.is_absolute():
+        raise InputError(f"{url} is no place in a bucket; write it as {SCHEME}bucket/folder")
+    return key
+
+
 def _copies() -> Path:
     return cache_folder() / "buckets"
 
 
-def _unless_absent(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError):
-        raise error
+def _written_ns(details: Mapping[str, Any]) -> int:
+    return round(details["mtime"].timestamp() * 1000) * 10**6  # the service counts milliseconds
 
 
-def _refresh(key: PurePosixPath, wanted: Callable[[str], bool], *, deep: bool) -> int:
+def _refresh(key: PurePosixPath, wanted: Callable[[str], bool], prefix: str = "") -> int:
     """Make the wanted files in the cache equal those of the bucket's folder `key`, and count them."""
-    folder, local = remote(f"{SCHEME}{key}"), _copies() / key
+    url, local = f"{SCHEME}{key}", _copies() / key
     _copies().mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(_copies() / ".lock"):
-        objects = list_objects(folder, wanted, deep=deep)
-        held = {
-            str(path.relative_to(local)): path.stat() for path in local.glob("**/*" if deep else "*") if path.is_file()
-        }
+        objects = {name: details for name, details in list_objects(url, prefix).items() if wanted(name)}
+        held = {str(path.relative_to(local)): path.stat().st_mtime_ns for path in local.rglob("*") if path.is_file()}
         for name in filter(wanted, held.keys() - objects.keys()):
             (local / name).unlink()
-        changed = {
-            name: stat
-            for name, stat in objects.items()
-            if name not in held or (held[name].st_size, held[name].st_mtime) != (stat.length, stat.mtime)
-        }
-        if changed:
-            size = check_space(sum(stat.length for stat in changed.values()), f"a copy of {folder}")
-            _logger.info("Copying %s from %s into %s.", size, folder, cache_folder())
-            download(folder, changed, local)
+        if changed := {name: details for name, details in objects.items() if held.get(name) != _written_ns(details)}:
+            size = check_space(sum(details["size"] for details in changed.values()), f"a copy of {url}")
+            _logger.info("Copying %s from %s into %s.", size, url, cache_folder())
+            download(changed, local)
     return len(objects)

@@ -66,6 +66,7 @@ def check_format_version(found: int, supported: int, path: Path) -> None:
 
 
 def _flatten(tree: Any, path: str) -> Iterator[tuple[str, np.ndarray]]:
+    # Flax's `flatten_dict` would import JAX, which `report`, `export` and many a `predict` do without.
     if isinstance(tree, Mapping):
         for key, branch in tree.items():
             yield from _flatten(branch, f"{path}/{key}")

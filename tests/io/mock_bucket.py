@@ -1,7 +1,8 @@
-"""An object store in memory, in place of `gs://`. It has no folders, and an object appears when it is closed."""
+"""An object store in memory, in place of `gs://`. It has no folders, and an object appears whole."""
 
-import io
+import datetime
 import itertools
+from pathlib import Path
 
 import fsspec
 
@@ -13,53 +14,40 @@ class MockBucket(fsspec.AbstractFileSystem):
 
     def __init__(self, **options):
         super().__init__(**options)
-        self.objects, self.times, self.downloads = {}, {}, []
+        self.objects, self.times, self.downloads, self.listings = {}, {}, [], []
         self.before_write = lambda name: None
-        self._clock = itertools.count(1_700_000_000)
+        self._clock = itertools.count(1_700_000_000, 0.01)
 
     def store(self, name, content):
         self.before_write(name)
-        self.times[name], self.objects[name] = next(self._clock), content
+        self.times[name], self.objects[name] = datetime.datetime.fromtimestamp(next(self._clock)), content
 
-    def ls(self, path, detail=True, **kwargs):
-        path, entries = self._strip_protocol(path), {}
-        for name, content in self.objects.copy().items():
-            if name == path or name.startswith(f"{path}/"):
-                child = "/".join(name.split("/")[: path.count("/") + 2])
-                file = {"type": "file", "size": len(content), "mtime": self.times[name]}
-                entries[child] = {"name": child} | (file if child == name else {"type": "directory", "size": 0})
-        if not entries:
-            raise FileNotFoundError(path)
-        return list(entries.values() if detail else entries)
+    def find(self, path, detail, prefix):
+        self.listings.append(path)
+        return {name: self.info(name) for name in self.objects.copy() if name.startswith(path + prefix)}
 
     def info(self, path, **kwargs):
         path = self._strip_protocol(path)
-        first = self.ls(path)[0]
-        return first if first["name"] == path else {"name": path, "type": "directory", "size": 0}
+        if path in self.objects:
+            return {"name": path, "type": "file", "size": len(self.objects[path]), "mtime": self.times[path]}
+        if any(name.startswith(f"{path}/") for name in self.objects.copy()):
+            return {"name": path, "type": "directory", "size": 0}
+        raise FileNotFoundError(path)
 
-    def cp_file(self, source, target, **kwargs):
-        self.store(self._strip_protocol(target), self.objects[self._strip_protocol(source)])
+    def cat_file(self, path):
+        return self.objects[self.info(path)["name"]]
 
-    def _rm(self, path):
-        if self.objects.pop(self._strip_protocol(path), None) is None:
-            raise FileNotFoundError(path)
+    def pipe_file(self, path, value, mode="overwrite"):
+        if mode == "create" and self.exists(path):
+            raise FileExistsError(path)
+        self.store(self._strip_protocol(path), value)
 
-    def _open(self, path, mode="rb", **kwargs):
-        if "w" in mode:
-            return _Upload(self, path)
-        if path not in self.objects:
-            raise FileNotFoundError(path)
+    def get_file(self, path, local, **kwargs):
         self.downloads.append(path)
-        return io.BytesIO(self.objects[path])
+        Path(local).write_bytes(self.cat_file(path))
 
+    def put_file(self, local, path):
+        self.pipe_file(path, Path(local).read_bytes())
 
-class _Upload(io.BytesIO):
-    def __init__(self, bucket, name):
-        super().__init__()
-        self._bucket, self._name = bucket, name
-
-    def close(self):
-        if not self.closed:
-            content = self.getvalue()
-            super().close()
-            self._bucket.store(self._name, content)
+    def rm_file(self, path):
+        del self.objects[self.info(path)["name"]]

@@ -1,17 +1,20 @@
+import gzip
+import http.server
 import io
+import json
 import re
+import signal
 import threading
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from etils.epath import backend
 
 import sslspec
 from sslspec import cli
 from sslspec.errors import InputError, SslspecError
-from sslspec.io import bucket_folder
+from sslspec.io import bucket_lease
 from sslspec.io.bucket import local_input
 from sslspec.io.bucket_folder import working_copy
 from tests.io.mock_bucket import MockBucket
@@ -22,8 +25,8 @@ BEAT = 0.05
 @pytest.fixture(autouse=True)
 def bucket(monkeypatch, tmp_path):
     mock = MockBucket()
-    monkeypatch.setattr(backend.fsspec_backend, "fs", lambda path: mock)
-    monkeypatch.setattr(bucket_folder, "BEAT_SECONDS", BEAT)
+    monkeypatch.setattr("sslspec.io.bucket.filesystem", lambda: mock)
+    monkeypatch.setattr(bucket_lease, "BEAT_SECONDS", BEAT)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setenv("SSLSPEC_CACHE", str(tmp_path / "cache"))
     return mock
@@ -98,7 +101,9 @@ def test_a_run_in_a_bucket_equals_a_local_one_and_serves_every_command(bucket, t
     command("report --workdir=gs://b/run")
     command("predict --model=gs://b/run/model --input=gs://b/band.npy --workdir=gs://b/later")
     assert all(b"beacon" in bucket.objects[f"b/{run}/assignments.csv"] for run in ("run", "later"))
+    bucket.listings.clear()
     assert "beacon" in sslspec.load("gs://b/run").predict_names(waterfall)
+    assert bucket.listings == ["b/run/"]
     with pytest.raises(InputError, match=r"^gs://b/run holds a run with seed=0"):
         command(f"{train}gs://b/run --config.seed=1")
 
@@ -118,13 +123,63 @@ def test_checkpoints_are_uploaded_while_the_run_works_and_the_old_one_goes_last(
 
 
 def test_a_second_run_is_refused_until_the_first_is_dead(bucket, monkeypatch):
-    monkeypatch.setattr(bucket_folder, "_SILENT_BEATS", 40)  # a busy machine may starve the first run's thread
+    monkeypatch.setattr(bucket_lease, "_SILENT_BEATS", 40)  # a busy machine may starve the first run's thread
     refused = pytest.raises(SslspecError, match="another run is at work")
     with working_copy("gs://b/run", writes=True), refused, working_copy("gs://b/run", writes=True):
         pass
     bucket.store("b/run/.lease", b"of a killed run")
     with working_copy("gs://b/run", writes=True):
         assert bucket.objects["b/run/.lease"] != b"of a killed run"
+
+
+def test_a_run_that_loses_its_lease_stops_and_keeps_its_files(bucket):
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as in the launcher
+    try:
+        with (
+            pytest.raises(SslspecError, match="taken over") as caught,
+            working_copy("gs://b/run", writes=True) as local,
+        ):
+            local.mkdir()
+            (local / "config.json").write_text("precious")
+            wait_for(lambda: "b/run/config.json" in bucket.objects)
+            bucket.store = lambda name, content: bucket.objects.update({name: b"of another run"})  # at the next renewal
+            wait_for(lambda: False)
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+    assert isinstance(caught.value.__cause__.__context__, KeyboardInterrupt)
+    assert bucket.objects["b/run/.lease"] == b"of another run"
+    assert Path(re.search(r"kept in (.*)", str(caught.value))[1], "config.json").read_text() == "precious"
+
+
+def test_an_object_with_gzip_encoding_arrives_whole_and_only_once(monkeypatch):
+    from gcsfs.core import GCSFileSystem
+
+    content, downloads = b"-90.0, " * 5000, []
+    stored = gzip.compress(content)
+    listed = {
+        "name": "data/a.csv",
+        "size": len(stored),
+        "updated": "2026-01-01T00:00:00.123Z",
+        "kind": "storage#object",
+    }
+
+    class Service(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            media = "alt=media" in self.path
+            downloads.extend([self.path] * media)
+            self.send_response(200)
+            self.send_header(*(("Content-Encoding", "gzip") if media else ("Content-Type", "application/json")))
+            self.end_headers()
+            self.wfile.write(stored if media else json.dumps({"kind": "storage#objects", "items": [listed]}).encode())
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Service) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        client = GCSFileSystem(token="anon", endpoint_url=address, use_listings_cache=False)
+        monkeypatch.setattr("sslspec.io.bucket.filesystem", lambda: client)
+        copies = [(local_input("gs://b/data/*").parent / "a.csv").read_bytes() for _ in range(2)]
+        server.shutdown()
+    assert (copies, len(downloads)) == ([content] * 2, 1)
 
 
 def test_what_cannot_be_uploaded_is_kept(bucket):
