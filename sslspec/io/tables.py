@@ -24,6 +24,7 @@ _SAMPLE_CELLS = 20_000
 _CHUNK_ROWS = 16_384
 _TEXT = np.dtypes.StringDType()
 _FORMULA = r"['\s]*[=+\-@]"  # apostrophes count too, so that the one we add can be told from the user's own
+_UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1f\x7f]")  # a terminal's colours, and control codes
 _PLAIN_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 
 
@@ -136,7 +137,7 @@ def read_table(path: Path, columns: Sequence[str] = (), *, any_of: Sequence[Sequ
 
 def same_spelling(text: str) -> str:
     """One form for texts that look alike but were typed on different systems."""
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    return unicodedata.normalize("NFC", _UNPRINTABLE.sub("", text)).replace("\xa0", " ")
 
 
 def separator_of(sample: Sequence[str]) -> str:

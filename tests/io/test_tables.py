@@ -25,6 +25,7 @@ def saved(tmp_path, content):
         "sep=;\nMy names;;\n\ncluster;name;level db\n0;Küche;1,5\n;;\n1;a b",
         "name\tlevel_db\tcluster\t\nKüche\t1,5\t0.0\t\na b\tN/A\t1\t\n",
         ' cluster , name , level_db\r"0", "Küche", "1,5"\r1 , a b ,\r',
+        "cluster,name,level_db\n0,\x1b[32mKüche\x1b[0m,1.5\n1,a b\0,\n",
         gzip.compress("cluster|name|level_db\n0|Küche|1.5\n1|a b|\n".encode()),
     ],
 )

@@ -19,6 +19,7 @@ SUPPORTED = (
     "sslspec reads sweep CSV, raw IQ (.cu8, .cs8, .cs16, .cf32, or any name with --config.data.format), WAV, SigMF, "
     "LOG-a-TEC JSON Lines, HDF5 and .npy"
 )
+RAW_IQ = "raw IQ"
 UNTELLING = (".bin", ".iq", ".dat", ".data", ".raw", ".dump", ".cap")
 NAME_THE_FORMAT = "if it is IQ, give --config.data.format=cu8, cs8, cs16 or cf32"
 _SIGNAL_SUFFIXES = (".npz", ".pkl", ".ts")
@@ -40,7 +41,7 @@ _SIGMF = Format("SigMF", sigmf.read_sigmf, is_iq=True)
 _LOGATEC = Format("LOG-a-TEC JSON Lines", logatec.read_logatec, matrix.LOGATEC_ZONE)
 _BY_SUFFIX = {
     **{
-        suffix: Format("raw IQ", functools.partial(raw_iq.read_raw_iq, encoding), is_iq=True)
+        suffix: Format(RAW_IQ, functools.partial(raw_iq.read_raw_iq, encoding), is_iq=True)
         for suffix, encoding in raw_iq.ENCODINGS.items()
     },
     ".wav": Format("WAV", wav.read_wav, is_iq=True),
@@ -55,9 +56,9 @@ def requested_suffix(format: str) -> str:
     return "." + format.lower().strip(". ") if format else ""
 
 
-def suffixes_of(files: Sequence[Path], format: str) -> dict[Path, str]:
+def suffixes_of(files: Sequence[Path], format: str, *, mixed: bool = False) -> dict[Path, str]:
     """The suffix by which each file is to be read. In a mixed folder, a `format` leaves notes and pictures alone."""
-    requested, alike = requested_suffix(format), len({file.suffix.lower() for file in files}) == 1
+    requested, alike = requested_suffix(format), not mixed and len({file.suffix.lower() for file in files}) == 1
     if requested and requested not in _BY_REQUEST:
         raise NoRecordingError(f"there is no format {format!r}; choose from {', '.join(s[1:] for s in _BY_REQUEST)}")
 

@@ -12,11 +12,15 @@ _PAUSE_ROWS = 10  # a pause is longer than this many rows,
 _PAUSE_SECONDS = 5.0  # and than the hiccups of a fast logger
 
 
+def pause_seconds(row_seconds: float) -> float:
+    return max(_PAUSE_ROWS * row_seconds, _PAUSE_SECONDS)
+
+
 def stretches(times: np.ndarray) -> list[tuple[int, int, float | None]]:
     """The start, stop and seconds a row of each stretch of `times` (rows,) without a pause."""
     steps = np.diff(times)
     usual = float(np.quantile(steps[steps > 0], 0.5, method="lower")) if (steps > 0).any() else 0.0
-    paused = (steps > max(_PAUSE_ROWS * usual, _PAUSE_SECONDS)) | (steps < -max(usual, _PAUSE_SECONDS))
+    paused = (steps > pause_seconds(usual)) | (steps < -max(usual, _PAUSE_SECONDS))
     within = steps[~paused]
     # Where the clock ticks more slowly than rows come, most steps are 0 and only their mean says anything.
     row_seconds = usual if (within > 0).all() else max(float(within.mean()), 0.0)

@@ -26,6 +26,10 @@ class HopBlock(NamedTuple):
     hop: np.ndarray  # int32 (lines,)
     power: np.ndarray  # float32 (lines, bins)
 
+    def of_rows(self, start: int, stop: int) -> "HopBlock":
+        lines = slice(*np.searchsorted(self.row, [start, stop]))
+        return HopBlock(self.row[lines], self.hop[lines], self.power[lines])
+
     def lay_into(self, rows: np.ndarray, first_row: int, axis: Axis) -> None:
         """Write the lines into a waterfall (rows, bins) that starts at `first_row`."""
         places = (self.row.astype(np.int64) - first_row) * rows.shape[1] + axis.first_bin[self.hop]
