@@ -31,8 +31,9 @@ from sslspec.evaluation.splits import draw_labels, split_rows
 from sslspec.io.examples import ArrayExamples
 from sslspec.io.signal_readers import load_signals
 from sslspec.io.signals import Signals
+from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.recipe import SignalModel
-from sslspec.runs.classification.rows import map_signals
+from sslspec.runs.classification.rows import chunks, map_signals
 from sslspec.runs.config_files import load_config
 from sslspec.runs.pretraining import pretrain
 from sslspec.runs.training_context import TrainingContext
@@ -42,6 +43,7 @@ from sslspec.training.embedding import Embedder
 
 Figures = Iterator[tuple[str, float]]
 SERIES = ("Wafer", "POC", "PPOC", "Epilepsy", "HAPT")
+UNSEEN_SERIES = ("ArrowHead", "BasicMotions", "GunPoint", "ItalyPowerDemand", "JapaneseVowels", "PickupGestureWiimoteZ")
 
 
 def showing(signals: Signals, rows: np.ndarray) -> Signals:
@@ -56,7 +58,23 @@ def pretrained(config: ConfigDict, signals: Signals) -> SignalModel:
 
 
 def predicted(config: ConfigDict, model: SignalModel, pool: Signals, test: Signals) -> np.ndarray:
-    return map_signals(classify.refit(config, model.save(), pool).model.probabilities, test)
+    return assessed(config, model, pool, test)[0]
+
+
+def assessed(config: ConfigDict, model: SignalModel, pool: Signals, test: Signals) -> tuple[np.ndarray, np.ndarray]:
+    """The probabilities of the `test` rows, and which are unfamiliar."""
+    model = classify.refit(config, model.save(), pool).model
+    classifier = Classifier.of("classify", classify.restore, model, pool, config.seed)
+    probabilities, unfamiliar = zip(
+        *(classifier.assess(test.x[rows]) for rows in chunks(test, np.arange(len(test)))), strict=True
+    )
+    return np.concatenate(probabilities), np.concatenate(unfamiliar)
+
+
+def calibration_error(probabilities: np.ndarray, label: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over ten equal ranges of confidence."""
+    right, confidence = probabilities.argmax(1) == label, probabilities.max(1)
+    return np.abs(np.bincount(np.minimum((confidence * 10).astype(int), 9), right - confidence)).sum() / len(right)
 
 
 def each_class(label: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -77,18 +95,17 @@ def radio(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
     model, classes = pretrained(config, pool), len(pool.classes)
 
     def score(name: str, signals: Signals) -> Figures:
-        probabilities = predicted(config, model, signals, test)
-        right, confidence = probabilities.argmax(1) == test.label, probabilities.max(1)
-        gaps = np.bincount(np.minimum((confidence * 10).astype(int), 9), right - confidence)
-        yield f"{name}: accuracy", right.mean()
-        yield f"{name}: calibration error", np.abs(gaps).sum() / len(right)
+        probabilities, unfamiliar = assessed(config, model, signals, test)
+        yield f"{name}: accuracy", (probabilities.argmax(1) == test.label).mean()
+        yield f"{name}: calibration error", calibration_error(probabilities, test.label)
+        yield f"{name}: unfamiliar", unfamiliar.mean()
 
     for count in arguments.labels:
         for draw in range(config.seed, config.seed + arguments.draws):
             rows = each_class(pool.label, count // classes, draw)
             yield from score(f"{count} labels", showing(pool, rows))
             if arguments.more:
-                yield from score(f"{count} labels, no student", pool.subset(np.sort(rows)))
+                yield from score(f"{count} labels, no unlabelled rows", pool.subset(np.sort(rows)))
     if arguments.more:
         rows = np.concatenate(choose(model, showing(pool, np.arange(0)), arguments.labels[0], config.seed))
         yield from score(f"{len(rows)} suggested labels", showing(pool, rows))
@@ -140,23 +157,37 @@ def captures(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
             yield "other files right", np.delete(sums.argmax(1) == true, files).mean()
 
 
+def series_sets(arguments: argparse.Namespace) -> Iterator[tuple[str, Signals]]:
+    if arguments.archive:
+        yield from ((name, load_signals(arguments.archive / name)) for name in UNSEEN_SERIES)
+    else:
+        yield from ((name, load_signals(arguments.reference / "series" / f"{name}.npz")) for name in SERIES)
+
+
 def series(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
-    """On the reference scorer's splits."""
+    """On the reference scorer's splits. The archive's sets are small, so they get 2 and 5 labels a class."""
     found, seed = defaultdict(list), config.seed
-    for name in SERIES:
-        signals = load_signals(arguments.reference / "series" / f"{name}.npz")
+    for name, signals in series_sets(arguments):
         rows = np.arange(len(signals))
         rows, rest = train_test_split(rows, train_size=0.6, stratify=signals.label, random_state=seed)
-        pool, test = signals.subset(rows), signals.subset(rest[: len(rest) // 2])
-        model = pretrained(config, pool)
-        for share in (0.01, 0.05):
-            count = round(share * len(pool))
-            shown, _ = train_test_split(np.arange(len(pool)), train_size=count, stratify=pool.label, random_state=seed)
-            answers = predicted(config, model, showing(pool, shown), test).argmax(1)
-            found[share].append(f1_score(test.label, answers, average="macro"))
-            yield f"{name} at {share:.0%}: macro-F1", found[share][-1]
-    for share, values in found.items():
-        yield f"mean at {share:.0%}: macro-F1", np.mean(values)
+        pool, test = signals.subset(rows), signals.subset(rest if arguments.archive else rest[: len(rest) // 2])
+        model, rows = pretrained(config, pool), np.arange(len(pool))
+        for amount in (2, 5) if arguments.archive else (0.01, 0.05):
+            count = round(amount * len(pool))
+            if arguments.archive:
+                shown = each_class(pool.label, int(amount), seed)
+            else:
+                shown, _ = train_test_split(rows, train_size=count, stratify=pool.label, random_state=seed)
+            probabilities, unfamiliar = assessed(config, model, showing(pool, shown), test)
+            figures = {
+                "macro-F1": f1_score(test.label, probabilities.argmax(1), average="macro"),
+                "calibration error": calibration_error(probabilities, test.label),
+                "unfamiliar": unfamiliar.mean(),
+            }
+            for score, value in figures.items():
+                found[f"mean at {amount}: {score}"].append(value)
+                yield f"{name} at {amount}: {score}", value
+    yield from ((name, np.mean(values)) for name, values in found.items())
 
 
 def protocol(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
@@ -184,10 +215,13 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--draws", type=int, default=3, help="of labels, for each seed")
     parser.add_argument("--labels", nargs="+", type=int, default=[132, 660])
-    parser.add_argument("--more", action="store_true", help="also without the student, with suggested and all labels")
+    parser.add_argument(
+        "--more", action="store_true", help="also without unlabelled rows, with suggested and all labels"
+    )
     parser.add_argument("--samples-per-symbol", type=float, help="simulate the frames, instead of reading them")
     parser.add_argument("--length", type=int, default=128, help="of simulated frames")
     parser.add_argument("--file", default="modulation.train.npz", help="for the protocol, within --reference")
+    parser.add_argument("--archive", type=Path, help="a folder with UCR and UEA sets, instead of the five series")
     parser.add_argument("--retune", action="store_true", help="retune and attenuate each capture at random")
     arguments, figures = parser.parse_args(), defaultdict(list)
     for seed in arguments.seeds:

@@ -2,7 +2,7 @@
 
     sslspec --config=classify --config.data.path=frames.npz --workdir=runs/mods
 
-Radio frames use the settings under `iq`, and other series those under `series`. See docs/classify.md for scores.
+Radio frames use the settings under `iq`, and other series those under `series`. docs/classify.md explains them.
 """
 
 from ml_collections import ConfigDict
@@ -17,10 +17,11 @@ def get_config(variant: str = "") -> ConfigDict:
     del config.model, config.method
     config.iq = ConfigDict(
         {
+            "shipped": True,  # start from the shipped encoder, which is trained further only if `train` asks for it
             "model": {"name": "radio_cnn", "width": 64, "features": 96},
             "method": {"name": "radio_contrast", "temperature": 0.2, "contrast_weight": 0.5, "simulation_weight": 1.0},
             "simulated_frames": 61_440,  # that pretraining practises on, beside the user's
-            "steps": 4000,
+            "steps": 4000,  # for any other encoder
             "batch_size": 128,
         }
     )
@@ -28,7 +29,7 @@ def get_config(variant: str = "") -> ConfigDict:
         {
             "model": {"name": "series_cnn", "widths": (48, 64, 96)},
             "method": {"name": "series_contrast", "temperature": 0.2, "crop_share": 0.7},
-            "steps": 400,
+            "steps": 0,  # its CNN adds nothing to the fixed features, so it is trained only on request
             "batch_size": 64,
         }
     )

@@ -9,6 +9,8 @@ from sslspec.ops.vectors import unit_length
 
 SHAPING_ROWS = 3000  # that the feature space is fitted on
 _COMPONENTS = 192
+_SKETCH = 256
+_SKETCH_SPREADS = 4.0  # a feature counts up to this far from its centre
 _NEIGHBOURS = 7
 _DIFFUSION_STEPS = 3
 _NEIGHBOURHOOD_WEIGHT = 2.0
@@ -56,6 +58,33 @@ class Projection(NamedTuple):
         parts = np.split(mixing, np.cumsum([basis.shape[1] for basis in bases])[:-1])
         matrix = np.concatenate([basis @ part for basis, part in zip(bases, parts, strict=True)]).astype(np.float32)
         return cls(centre, spread, matrix, mean @ matrix)
+
+
+class Sketch(NamedTuple):
+    """Sums features, with random signs, into 256 that keep the distances between rows (Charikar et al. 2002).
+
+    A `Projection` drops every direction in which the training rows do not vary, and that is where a new kind lies.
+    """
+
+    centre: np.ndarray
+    spread: np.ndarray
+    gain: np.ndarray
+
+    def __call__(self, blocks: Sequence[np.ndarray]) -> np.ndarray:
+        terms = self._bounded(blocks) * self.gain
+        return np.pad(terms, ((0, 0), (0, -terms.shape[1] % _SKETCH))).reshape(len(terms), -1, _SKETCH).sum(1)
+
+    @classmethod
+    def fit(cls, blocks: Sequence[np.ndarray], weights: Sequence[float], projection: Projection) -> "Sketch":
+        """Each block gets its share `weights` of the variance."""
+        signs = np.random.default_rng(0).choice(np.float32([-1, 1]), len(projection.centre))
+        sketch, sizes = cls(projection.centre, projection.spread, signs), [block.shape[1] for block in blocks]
+        variance = np.add.reduceat(sketch._bounded(blocks).var(0), np.cumsum([0, *sizes[:-1]]))
+        scale = np.sqrt(np.divide(weights, sum(weights)) / np.maximum(variance, 0.01))
+        return sketch._replace(gain=signs * scale.repeat(sizes).astype(np.float32))
+
+    def _bounded(self, blocks: Sequence[np.ndarray]) -> np.ndarray:
+        return np.clip((np.concatenate(blocks, axis=1) - self.centre) / self.spread, -_SKETCH_SPREADS, _SKETCH_SPREADS)
 
 
 class Neighbourhood(NamedTuple):

@@ -13,6 +13,12 @@ from sslspec.runs.training_context import TrainingContext
 from sslspec.training.settings import TrainSettings
 
 
+def pretraining_settings(config: ConfigDict, sample: Signals) -> TrainSettings:
+    """What `train` leaves unset is as the section for that kind of signal has it."""
+    defaults = {key: config[sample.kind][key] for key in ("steps", "batch_size") if config.train[key] is None}
+    return TrainSettings(**config.train.to_dict() | defaults)
+
+
 def pretrain_encoder(
     config: ConfigDict, sample: Signals, examples: Callable[[Examples, int], Examples], context: TrainingContext
 ) -> SavedModel:
@@ -20,9 +26,7 @@ def pretrain_encoder(
     from sslspec.data_builders.signals import signal_examples
     from sslspec.runs.pretraining import pretrain
 
-    own = config[sample.kind]
-    defaults = {key: own[key] for key in ("steps", "batch_size") if config.train[key] is None}
-    wanted = TrainSettings(**config.train.to_dict() | defaults)
+    own, wanted = config[sample.kind], pretraining_settings(config, sample)
     steps_per_epoch = -(-len(sample) // wanted.batch_size)
     steps = wanted.total_steps(steps_per_epoch)
     # Epochs count the user's rows, and what the loop reads may have another length.

@@ -25,6 +25,7 @@ from sslspec.runs.classification.rows import batch_size, map_signals, sample_row
 from sslspec.runs.training_context import TrainingContext
 from sslspec.simulate.assorted import assorted_frames
 from sslspec.training.embedding import Embedder
+from sslspec.weights import shipped
 
 _LONGEST_PRETRAINED = 4096  # samples of a frame that pretraining reads
 _FEWEST_SIMULATED = 1000
@@ -66,6 +67,13 @@ class RadioFrames:
                 f"iq.simulated_frames must be at least {_FEWEST_SIMULATED}; to learn from no simulated frames, "
                 "set iq.method.simulation_weight=0"
             )
+
+        start = shipped("frames")
+        if context.pretrained is None and _starts_from(start, config):
+            if not (config.train.steps or config.train.epochs):
+                settings = {name: start.settings[name] for name in ("encoder", "identity")}
+                return SavedModel(settings, {"encoder": start.arrays["encoder"]})
+            context = dataclasses.replace(context, pretrained=start)
 
         def examples(frames: Examples, visits: int) -> Examples:
             return _PairedFrames.draw(sample, frames, max(min(config.iq.simulated_frames, visits), 1), config.seed)
@@ -113,6 +121,12 @@ class RadioFrames:
             return 0.8 * classifier  # where the calibration usually ends up, so it starts from there
 
         return learn
+
+
+def _starts_from(encoder: SavedModel, config: ConfigDict) -> bool:
+    """The shipped encoder has learnt from simulated frames, and has one size."""
+    same_size = build_encoder(encoder.settings["encoder"]) == build_encoder(config.iq.model.to_dict())
+    return config.iq.shipped and config.iq.method.get("simulation_weight", 0) > 0 and same_size
 
 
 def structure(x: np.ndarray) -> np.ndarray:

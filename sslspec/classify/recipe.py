@@ -8,7 +8,7 @@ import math
 import numpy as np
 from ml_collections import ConfigDict
 
-from sslspec.classify.feature_space import SHAPING_ROWS, Neighbourhood, Projection
+from sslspec.classify.feature_space import SHAPING_ROWS, Blocks, Neighbourhood, Projection, Sketch
 from sslspec.classify.linear import cross_validate, scores, to_probabilities
 from sslspec.classify.modality import Labelled, Modality
 from sslspec.classify.radio import RadioFrames
@@ -17,7 +17,7 @@ from sslspec.evaluation.splits import FOLDS, partition
 from sslspec.io.examples import Examples
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
-from sslspec.runs.classification.recipe import Fitted, HeldOut
+from sslspec.runs.classification.recipe import Assessment, Fitted, HeldOut
 from sslspec.runs.classification.rows import chunks, map_signals, sample_rows
 from sslspec.runs.training_context import TrainingContext
 
@@ -27,22 +27,27 @@ _LABELS_AT_ONCE = 50_000
 
 
 class Model:
-    """`saved.arrays` gains `projection`, `neighbourhood` (series only) and `classifier` as the fit goes on."""
+    """`saved.arrays` gains `projection`, `sketch`, perhaps `neighbourhood`, and `classifier` as the fit goes on."""
 
     def __init__(self, saved: SavedModel) -> None:
         self.settings, self.arrays = saved.settings, dict(saved.arrays)
         self.modality = _MODALITIES[self.settings["kind"]](saved)
 
     def embed(self, x: np.ndarray) -> np.ndarray:
+        return self._joined(self.modality.features(x))
+
+    def assess(self, x: np.ndarray) -> Assessment:
         blocks = self.modality.features(x)
+        logits = scores(self._joined(blocks), self.arrays["classifier"])
+        probabilities = _widened(to_probabilities(logits, self.modality.doubt), self.arrays["has_label"])
+        sketch = [Sketch(**self.arrays["sketch"])(blocks.raw)] if "sketch" in self.arrays else []  # not in release 0.1
+        return Assessment(probabilities, np.concatenate([*sketch, blocks.ready], axis=1))
+
+    def _joined(self, blocks: Blocks) -> np.ndarray:
         features = Projection(**self.arrays["projection"])(blocks.raw)
         if self.modality.propagates:
             features = Neighbourhood(**self.arrays["neighbourhood"])(features)
         return np.concatenate([features, blocks.ready], axis=1)
-
-    def probabilities(self, x: np.ndarray) -> np.ndarray:
-        logits = scores(self.embed(x), self.arrays["classifier"])
-        return _widened(to_probabilities(logits, self.modality.doubt), self.arrays["has_label"])
 
     def save(self) -> SavedModel:
         return SavedModel(self.settings, self.arrays)
@@ -59,34 +64,39 @@ def prepare(config: ConfigDict, signals: Signals) -> Examples:
 
 
 def fit(config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitted:
-    sample = _sample(signals, config.seed)
-    saved = _MODALITIES[signals.kind].fit_encoder(config, sample, context)
-    model = Model(SavedModel({"kind": signals.kind, "length": signals.x.shape[-1]} | saved.settings, saved.arrays))
-    _shape_features(model, sample, sample_rows(sample, np.arange(len(sample)), SHAPING_ROWS, config.seed))
-    return refit(config, model.save(), signals)
+    saved = _MODALITIES[signals.kind].fit_encoder(config, _sample(signals, config.seed), context)
+    settings = {"kind": signals.kind, "length": signals.x.shape[-1]} | saved.settings
+    return refit(config, SavedModel(settings, saved.arrays), signals)
 
 
 def refit(config: ConfigDict, saved: SavedModel, signals: Signals) -> Fitted:
     model, curves = Model(saved), saved.arrays.get("curves", {})
+    if model.settings.get("shaped_on") != signals.x_fingerprint:
+        _shape_features(model, _sample(signals, config.seed), config.seed)
+        model.settings = model.settings | {"shaped_on": signals.x_fingerprint}
     held_out = _fit_classifier(model, signals, config.seed) if signals.labelled.size else None
     history = [dict(zip(curves, map(float, point), strict=True)) for point in zip(*curves.values(), strict=True)]
-    return Fitted(model, history, saved.settings["pretraining"], held_out)
+    shipped = {"shipped_encoder": saved.settings["identity"]} if "identity" in saved.settings else {}
+    return Fitted(model, history, saved.settings.get("pretraining", {"steps": 0}) | shipped, held_out)
 
 
 def _sample(signals: Signals, seed: int) -> Signals:
     """The rows that everything but the classifier learns from."""
     most = max(_PRETRAINING_VALUES // math.prod(signals.x.shape[1:]), 2)
-    if len(signals) <= most:
-        return signals
-    return signals.subset(np.sort(np.random.default_rng(seed).choice(len(signals), most, replace=False)))
+    rows = signals.without_wild(np.arange(len(signals)))
+    if len(rows) > most:
+        rows = np.sort(rows[np.random.default_rng(seed).choice(len(rows), most, replace=False)])
+    return signals if len(rows) == len(signals) else signals.subset(rows)
 
 
-def _shape_features(model: Model, signals: Signals, rows: np.ndarray) -> None:
+def _shape_features(model: Model, signals: Signals, seed: int) -> None:
     """Fit everything between the encoder and the classifier. No label is read."""
+    rows = sample_rows(signals, np.arange(len(signals)), SHAPING_ROWS, seed)
     parts = [model.modality.features(signals.x[chunk]).raw for chunk in chunks(signals, rows)]
     blocks = [np.concatenate(block) for block in zip(*parts, strict=True)]
     projection = Projection.fit(blocks, model.modality.block_weights, model.modality.whitening)
     model.arrays["projection"] = projection._asdict()
+    model.arrays["sketch"] = Sketch.fit(blocks, model.modality.block_weights, projection)._asdict()
     if model.modality.propagates:
         model.arrays["neighbourhood"] = Neighbourhood.fit(projection(blocks))._asdict()
 

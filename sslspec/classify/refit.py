@@ -1,28 +1,36 @@
-"""`refit` learns a run's classifier again, with the labels filled into `suggestions.csv`."""
+"""`refit` learns a run's classifier again, from its data as it is now and the labels in `suggestions.csv`."""
 
 from pathlib import Path
 
-from sslspec.classify.answers import TABLE, run_data, with_answers
+from sslspec.classify.answers import TABLE, read_answers
 from sslspec.errors import InputError
 from sslspec.io.saved_model import SavedModel
 from sslspec.runs.classification import job
+from sslspec.runs.classification.classifier import Layout
 from sslspec.runs.classification.recipe import ClassificationRecipe
-from sslspec.runs.folder import locked, where_it_started
+from sslspec.runs.folder import amend_record, locked, read_record, where_it_started
 from sslspec.runs.lifecycle import Run
 
 
 def refit(recipe: ClassificationRecipe, workdir: Path) -> list[str]:
-    if not (workdir / TABLE).is_file():
-        raise InputError(f"{workdir / TABLE} does not exist; write it with: sslspec suggest --workdir={workdir}")
     with locked(workdir), where_it_started(workdir) as workdir:
         this_run, table, saved = Run(workdir), workdir / TABLE, SavedModel.read(workdir)
-        config, signals = run_data(workdir)
-        before = set(signals.classes.tolist())
-        signals, answers = with_answers(signals, table)
-        if not answers:
+        layout = Layout.restore(saved)
+        answered = read_answers(workdir, layout)
+        config, signals = answered.config, answered.signals
+        outdated = layout.classes and "familiarity" not in saved.arrays  # of release 0.1
+        if not (answered.answers or read_record(workdir).get("answers") or answered.changed or outdated):
+            if answered.table is None:
+                raise InputError(f"{table} does not exist; write it with: sslspec suggest --workdir={workdir}")
             raise InputError(f"the label column of {table} is empty; fill in the rows whose class you can tell")
         job.check_labels(signals)
-        fitted = recipe.refit(config, saved, signals)
-        new = [name for name in signals.classes.tolist() if name not in before]
-        added = f"Added {len(answers):,} labels from {table}." + (f" New classes: {', '.join(new)}." if new else "")
-        return [added, *this_run.finish(job.write(recipe, config, signals, fitted, workdir))]
+        outcome = job.write(recipe, config, signals, recipe.refit(config, saved, signals), workdir)
+        amend_record(workdir, fingerprint=answered.own.fingerprint, answers=answered.answers)
+        new = ", ".join(signals.classes.tolist()[len(answered.own.classes) :])
+        lines = [f"Took in what has changed in {config.data.path}."] * answered.changed
+        lines.append(
+            f"Added {answered.answers:,} labels from {table}." + (new and f" New classes: {new}.")
+            if answered.answers
+            else f"There is no label in {table}, so the run has only the data's own."
+        )
+        return [*lines, *this_run.finish(outcome)]

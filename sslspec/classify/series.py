@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 from sslspec.classify.feature_space import SHAPING_ROWS, Blocks
 from sslspec.classify.linear import Learner, fit_ridge
 from sslspec.classify.modality import Labelled
-from sslspec.classify.pretraining import pretrain_encoder
+from sslspec.classify.pretraining import pretrain_encoder, pretraining_settings
 from sslspec.io.examples import Examples, ExampleView
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
@@ -28,7 +28,7 @@ _TOKENS = operator.attrgetter("tokens")
 
 
 class Series:
-    """The encoder's output, the kernel bank's three blocks, and quantiles of the whole series and of its parts."""
+    """The kernel bank's three blocks, quantiles of the series and of its parts, and a CNN if one is pretrained."""
 
     whitening = 0.01
     propagates = True
@@ -36,14 +36,22 @@ class Series:
 
     def __init__(self, saved: SavedModel) -> None:
         self._constants, batch = saved.arrays["constants"], batch_size(saved.settings["length"])
-        self._learnt = Embedder(build_encoder(saved.settings["encoder"]), saved.arrays["encoder"], batch_size=batch)
+        self._learnt = []
+        if "encoder" in saved.settings:
+            self._learnt = [
+                Embedder(build_encoder(saved.settings["encoder"]), saved.arrays["encoder"], batch_size=batch)
+            ]
         self._bank = Embedder(KernelBank(), self._constants["kernels"], _TOKENS, batch_size=min(batch, 64))
-        self.block_weights = [1.0, 3.0, 1.0, 1.0, 1.0, 1.0]
+        self.block_weights = [1.0] * len(self._learnt) + [3.0, 1.0, 1.0, 1.0, 1.0]
 
     @staticmethod
     def fit_encoder(config: ConfigDict, sample: Signals, context: TrainingContext) -> SavedModel:
         rows = sample_rows(sample, np.arange(len(sample)), SHAPING_ROWS, config.seed)
         constants = _fit_constants(sample.x[rows], np.random.default_rng(config.seed))
+
+        inherited = context.pretrained is not None and "encoder" in context.pretrained.settings
+        if not inherited and not pretraining_settings(config, sample).total_steps(1):
+            return SavedModel({}, {"constants": constants})
 
         def examples(series: Examples, visits: int) -> Examples:
             return ExampleView(series, transform=lambda batch: {"x": _standardised(batch["x"], constants)})
@@ -53,7 +61,7 @@ class Series:
 
     def features(self, x: np.ndarray) -> Blocks:
         x = _standardised(x, self._constants)
-        blocks = self._learnt(x), *self._bank(x), *_quantiles(x)
+        blocks = *(embed(x) for embed in self._learnt), *self._bank(x), *_quantiles(x)
         return Blocks([block.reshape(len(x), -1) for block in blocks], np.zeros((len(x), 0), np.float32))
 
     def learner(self, labelled: Labelled, embed: Callable[[np.ndarray], np.ndarray], seed: int) -> Learner:

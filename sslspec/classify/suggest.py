@@ -1,17 +1,17 @@
-"""`suggest` writes what to label next into `suggestions.csv`, with a picture of each."""
+"""`suggest` adds what to label next to `suggestions.csv`, with a picture of each."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from sslspec.classify.answers import TABLE, Answer, run_data, with_answers
+from sslspec.classify.answers import TABLE, picture_of, read_answers
 from sslspec.classify.coverage import most_representative
 from sslspec.classify.radio import structure
 from sslspec.errors import InputError
 from sslspec.io.atomic import open_atomic, write_text
 from sslspec.io.signals import Signals
-from sslspec.io.tables import write_table
+from sslspec.io.tables import Table, write_table
 from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.recipe import SignalModel
 from sslspec.runs.classification.rows import map_signals
@@ -19,7 +19,7 @@ from sslspec.runs.folder import locked, where_it_started
 
 MOST_SUGGESTIONS = 1000
 _CANDIDATES = 4000
-_FRAMES_A_RECORDING = 8
+_ROWS_A_RECORDING = 8
 
 
 def suggest(load: Callable[[Path], Classifier], workdir: Path, count: int) -> list[str]:
@@ -27,33 +27,38 @@ def suggest(load: Callable[[Path], Classifier], workdir: Path, count: int) -> li
         raise InputError(f"--count is {count}, and must be from 1 to {MOST_SUGGESTIONS}")
     with locked(workdir), where_it_started(workdir) as workdir:
         classifier = load(workdir)
-        config, signals = run_data(workdir)
-        signals, answers = with_answers(signals, workdir / TABLE)
-        chosen = choose(classifier.model, signals, count, config.seed)
+        answered = read_answers(workdir, classifier.layout)
+        signals = answered.signals
+        chosen = choose(classifier.model, signals, count, answered.config.seed, answered.offered)
         if not chosen:
-            raise InputError("every signal of this run has a label already, so there is nothing to suggest")
-        _write(workdir, classifier, signals, answers, chosen)
+            raise InputError(f"every signal of this run has a label or is in {workdir / TABLE} already")
+        _append(workdir / TABLE, answered.table, _illustrate(workdir, classifier, signals, chosen))
     return [
         f"Suggested {len(chosen):,} to label, the most useful first. Pictures: {workdir / 'suggestions.html'}",
         f"Fill in the label column of {workdir / TABLE}, then run: sslspec refit --workdir={workdir}",
     ]
 
 
-def choose(model: SignalModel, signals: Signals, count: int, seed: int) -> list[np.ndarray]:
-    """The rows of each suggestion, best first: one row, or some frames of a recording that is labelled as a whole."""
+def choose(
+    model: SignalModel, signals: Signals, count: int, seed: int, offered: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """The rows of each suggestion, best first: one row, or some of a recording that is labelled as a whole.
+
+    Rows that were `offered` before count as dealt with, so that neither they nor their like come up again.
+    """
     rng, whole = np.random.default_rng(seed), np.array([source.whole for source in signals.sources])
     unit = np.where(whole[signals.source], signals.source, len(whole) + np.arange(len(signals)))
     order = np.argsort(unit, kind="stable")
-    ordered, labelled = unit[order], np.unique(unit[signals.labelled])
+    ordered, covered = unit[order], np.union1d(unit[signals.labelled], unit[:0] if offered is None else unit[offered])
 
     def some_of(units: np.ndarray) -> list[np.ndarray]:
         units = np.sort(rng.choice(units, min(len(units), _CANDIDATES), replace=False))
         spans = zip(np.searchsorted(ordered, units), np.searchsorted(ordered, units, "right"), strict=True)
-        return [order[start : min(stop, start + _FRAMES_A_RECORDING)] for start, stop in spans]
+        return [order[start : min(stop, start + _ROWS_A_RECORDING)] for start, stop in spans]
 
-    if not (candidates := some_of(np.setdiff1d(unit, labelled))):
+    if not (candidates := some_of(np.setdiff1d(unit, covered))):
         return []
-    parts = candidates + some_of(labelled)
+    parts = candidates + some_of(covered)
     rows, sizes = np.concatenate(parts), np.array([len(part) for part in parts])
     starts, size = np.cumsum(sizes) - sizes, len(candidates)
     features = np.add.reduceat(map_signals(model.embed, signals, rows), starts) / sizes[:, None].astype(np.float32)
@@ -63,31 +68,34 @@ def choose(model: SignalModel, signals: Signals, count: int, seed: int) -> list[
     return [candidates[pick] for pick in picks]
 
 
-def _write(
-    workdir: Path, classifier: Classifier, signals: Signals, answers: list[Answer], chosen: list[np.ndarray]
-) -> None:
+def _illustrate(
+    workdir: Path, classifier: Classifier, signals: Signals, chosen: list[np.ndarray]
+) -> dict[str, list[str]]:
+    """Draw the pictures and their page, and return the table's new lines by column."""
     from sslspec.report.signal_pictures import contact_sheet, draw_signal
 
-    first, classes = np.array([rows[0] for rows in chosen]), classifier.layout.classes
-    sources = [signals.sources[number] for number in signals.source[first]]
-    positions = [0 if source.whole else int(signals.index[row]) for source, row in zip(sources, first, strict=True)]
-    guesses, pictures = [""] * len(chosen), [f"suggestions/row_{row}.png" for row in first]
-    for number, rows in enumerate(chosen):
-        x = signals.x[rows]
-        if classes:
-            guesses[number] = classes[classifier.model.probabilities(x).mean(0).argmax()]
-        with open_atomic(workdir / pictures[number]) as file:
+    classes, lines, captions = classifier.layout.classes, [], []
+    for rows in chosen:
+        x, source, picture = signals.x[rows], signals.sources[signals.source[rows[0]]], picture_of(signals, rows[0])
+        guess = classes[classifier.model.assess(x).probabilities.mean(0).argmax()] if classes else ""
+        with open_atomic(workdir / picture) as file:
             file.write(draw_signal(np.concatenate(x[:3], axis=1), signals.kind == "iq"))
-    captions = [
-        source.name + ("" if source.whole else f", index {position}") + (guess and f": perhaps {guess}")
-        for source, position, guess in zip(sources, positions, guesses, strict=True)
-    ]
-    write_text(workdir / "suggestions.html", contact_sheet(captions, pictures))
-    columns = {
-        "source": [answer.source for answer in answers] + [source.name for source in sources],
-        "index": [answer.position for answer in answers] + positions,
-        "label": [answer.label for answer in answers] + [None] * len(chosen),
-        "guess": [None] * len(answers) + [guess or None for guess in guesses],
-        "picture": [None] * len(answers) + pictures,
-    }
-    write_table(workdir / TABLE, columns, editable=True)
+        lines.append((source.name, "0" if source.whole else str(signals.index[rows[0]]), "", guess, picture))
+        captions.append((source.name if source.whole else signals.name_of(rows[0])) + (guess and f": perhaps {guess}"))
+    columns = dict(
+        zip(("source", "index", "label", "guess", "picture"), map(list, zip(*lines, strict=True)), strict=True)
+    )
+    write_text(workdir / "suggestions.html", contact_sheet(captions, columns["picture"]))
+    return columns
+
+
+def _append(path: Path, table: Table | None, new: dict[str, list[str]]) -> None:
+    """Every line and every column of the table stays, the user's own too."""
+    columns: dict[str, list[str]] = {}
+    count, before = len(new["source"]), len(table) if table else 0
+    for position, heading in enumerate(table.headings if table is not None else ()):
+        assert table is not None
+        heading = heading or f"column {position + 1}"
+        heading += f" {position + 1}" * (heading in columns)
+        columns[heading] = table.text(position) + new.pop(table.header[position], [""] * count)
+    write_table(path, columns | {name: [""] * before + cells for name, cells in new.items()}, editable=True)

@@ -16,18 +16,19 @@ from sslspec import jobs
 from sslspec.errors import InputError
 from sslspec.estimators.settings import parameters_of_run
 from sslspec.estimators.signal_estimator import SignalEstimator, SignalsLike
-from sslspec.io.array_conversion import UNKNOWN, as_text, encode_labels
+from sslspec.io.array_conversion import UNKNOWN
 from sslspec.io.bucket import local_run
+from sslspec.io.labels import as_text, encode_labels, find_classes
 from sslspec.io.signals import Signals
-from sslspec.runs.classification.predictions import checked
 from sslspec.runs.classification.rows import map_signals
 
 
 class SignalClassifier(ClassifierMixin, SignalEstimator):
     """Pretrain an encoder on all signals, then learn a classifier from those that have a label.
 
-    `X` is `Signals`, radio frames as complex (N, L) or real (N, 2, L), or other series as (N, L) or (N, C, L). `y` is
-    -1 or "" where unknown, and may be left out if `X` is `Signals`. Results have a row for each signal.
+    `X` is `Signals`, radio frames as complex (N, L) or real (N, 2, L), or other series as (N, L) or (N, C, L). A list
+    may hold signals of unequal length. `y` is -1, NaN or "" where unknown, and may be left out if `X` is `Signals`.
+    Results have a row for each signal.
 
     Args:
         config: a packaged config or a path, with an optional `:variant`.
@@ -67,23 +68,26 @@ class SignalClassifier(ClassifierMixin, SignalEstimator):
 
     def fit(self, X: SignalsLike, y: ArrayLike | None = None) -> Self:
         signals = self._read(X, reset=True)
-        y, known = _labels(X, y)
+        y, label, classes = _labels(X, y)
         check_consistent_length(signals.label, y)
-        if not known.any():
+        if not (known := label != UNKNOWN).any():
             raise InputError("y holds no label; to learn without any, use SelfSupervisedEncoder")
-        check_classification_targets(y[known])
-        if not isinstance(X, Signals) or not np.array_equal(y, _names(X)):
-            label, classes = encode_labels(np.where(known, as_text(y), ""))
-            signals = dataclasses.replace(signals, label=label, classes=classes)
-        self._learn(self.config, signals)
-        self.classes_ = np.unique(y[known])
+        self._learn(self.config, dataclasses.replace(signals, label=label, classes=classes))
+        # Each class as `y` has it, in its type.
+        self.classes_ = np.unique(y[known][as_text(y[known]) == classes[label[known]]])
         return self
 
     def predict_proba(self, X: SignalsLike) -> np.ndarray:
+        """(N, classes). They are all but even for a signal that is `unfamiliar`."""
         signals = self._read_new(X)
         columns = [self.model_.layout.classes.index(name) for name in as_text(self.classes_)]
-        probabilities = checked(map_signals(self.model_.model.probabilities, signals))[:, columns].astype(np.float64)
+        probabilities = map_signals(lambda x: self.model_.assess(x)[0], signals)[:, columns].astype(np.float64)
         return probabilities / probabilities.sum(-1, keepdims=True)
+
+    def unfamiliar(self, X: SignalsLike) -> np.ndarray:
+        """bool (N,): which signals are like no labelled class. `predict` still gives them the nearest."""
+        signals = self._read_new(X)
+        return map_signals(lambda x: self.model_.assess(x)[1], signals)
 
     def predict(self, X: SignalsLike) -> np.ndarray:
         best = self.predict_proba(X).argmax(-1)
@@ -92,22 +96,27 @@ class SignalClassifier(ClassifierMixin, SignalEstimator):
     def score(self, X: SignalsLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on the rows that have a label."""
         predicted = self.predict(X)
-        y, known = _labels(X, y)
+        y, label, _ = _labels(X, y)
         check_consistent_length(predicted, y, sample_weight)
-        if not known.any():
+        # Among only a few of the labels, "-1" could pass for unknown although it is a class.
+        own = as_text(self.classes_).tolist()
+        true = np.array(find_classes(as_text(y).tolist(), own))
+        if not (known := (label != UNKNOWN) | (true != UNKNOWN)).any():
             raise InputError("y holds no label to score against")
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(accuracy_score(y[known], predicted[known], sample_weight=weights))
+        return float(accuracy_score(true[known], find_classes(as_text(predicted[known]), own), sample_weight=weights))
 
 
-def _labels(X: SignalsLike, y: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
-    """The labels as given, and which of them are known."""
+def _labels(X: SignalsLike, y: ArrayLike | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The labels as given, each one's index (-1 where unknown), and the class names."""
     if y is None and not isinstance(X, Signals):
         raise InputError("SignalClassifier requires y to be passed, but the target y is None")
-    labels = _names(X) if isinstance(X, Signals) and y is None else column_or_1d(y, warn=True)
-    # As objects, numbers and text can be compared in one go; the name "-1" stays a class.
-    values = labels.astype(object)
-    return labels, (values != UNKNOWN) & (values != "")
+    if isinstance(X, Signals) and (y is None or np.array_equal(y, _names(X))):
+        return _names(X), X.label, X.classes
+    given = column_or_1d(y, warn=True)
+    names = as_text(given.astype(object))  # as objects, the number -1 can be told from the name
+    check_classification_targets(given[names != ""])
+    return given, *encode_labels(np.where(names == "", "", as_text(given)))
 
 
 def _names(signals: Signals) -> np.ndarray:

@@ -16,10 +16,11 @@ from sslspec import jobs
 from sslspec.errors import InputError
 from sslspec.estimators.encoder_access import EncoderAccess
 from sslspec.estimators.settings import estimator_config
+from sslspec.io.array_conversion import is_ragged
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
 from sslspec.runs.classification import job
-from sslspec.runs.classification.classifier import Classifier, Layout
+from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.rows import map_signals
 from sslspec.runs.training_context import TrainingContext
 
@@ -58,7 +59,7 @@ class SignalEstimator(EncoderAccess, BaseEstimator):
             config.protocol.repeats = 0  # `fit` learns from every label; setting some aside is the caller's business
         recipe = jobs.classification_recipe(config.recipe)
         fitted = job.learn(recipe, config, signals, TrainingContext.for_config(config))
-        self._adopt(Classifier(config.recipe, recipe.restore, fitted.model, Layout.of(signals)))
+        self._adopt(Classifier.of(config.recipe, recipe.restore, fitted.model, signals, config.seed))
         self.history_ = fitted.history
 
     def _adopt(self, classifier: Classifier) -> None:
@@ -69,7 +70,8 @@ class SignalEstimator(EncoderAccess, BaseEstimator):
             return X
         if isinstance(X, str | os.PathLike):
             raise InputError(f"X is a path; pass sslspec.load_signals({str(Path(X))!r})")
-        if np.asarray(X).ndim <= 2 and np.asarray(X).dtype.kind != "c":
+        any_length = is_ragged(X) or (not reset and self.model_.layout.ragged)
+        if not any_length and np.asarray(X).ndim <= 2 and np.asarray(X).dtype.kind != "c":
             # A plain table, whose columns scikit-learn keeps track of.
             X = validate_data(self, X, reset=reset, ensure_all_finite=False)
         return Signals.from_arrays(X, source="X")

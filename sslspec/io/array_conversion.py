@@ -1,8 +1,8 @@
-"""Arrays as users save them, turned into finite float32 rows (N, C, L) and class indices."""
+"""Arrays as users save them, turned into finite float32 rows (N, C, L)."""
 
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +13,6 @@ Kind = Literal["iq", "series"]
 UNKNOWN = -1
 MAX_LENGTH = 1 << 20
 MAX_CHANNELS = 4096
-MAX_CLASSES = 10_000
 MAX_BYTES_IN_MEMORY = 8 << 30
 LAZY_FROM_BYTES = 256 << 20
 
@@ -82,6 +81,38 @@ def row_shape(shape: tuple[int, ...], dtype: np.dtype, kind: Kind) -> tuple[int,
     return count, channels, length
 
 
+def is_ragged(x: Any) -> bool:
+    """Whether `x` is a list of signals that NumPy makes no array of numbers of, as their lengths differ."""
+    try:
+        values = np.asarray(x)
+    except ValueError:
+        return True
+    return values.dtype.kind == "O" and values.ndim == 1 and len(values) > 0 and np.iterable(values[0])
+
+
+def stacked(x: Any) -> np.ndarray:
+    """`x` as one array. In a list of signals of unequal length, the shorter ones end in NaN."""
+    if not is_ragged(x):
+        return np.asarray(x)
+    try:
+        rows = [np.asarray(row) for row in x]
+        shape = (len(rows), *rows[0].shape[:-1], max(row.shape[-1] for row in rows))
+    except (ValueError, IndexError):
+        rows = []
+    if not rows or not all(row.ndim and row.dtype.kind in "biufc" for row in rows):
+        raise InputError("each signal of a list must be an array of numbers, (L,) or (channels, L)")
+    dtype = np.result_type(np.float32, *{row.dtype for row in rows})
+    check_fits_in_memory(dtype.itemsize * math.prod(shape), "padding the signals to one length")
+    padded = np.full(shape, complex(np.nan, np.nan) if dtype.kind == "c" else np.nan, dtype)
+    for number, row in enumerate(rows):
+        if row.shape[:-1] != shape[1:-1]:
+            raise InputError(
+                f"signal {number} has the shape {row.shape}, and the first {rows[0].shape}; only L may differ"
+            )
+        padded[number, ..., : row.shape[-1]] = row
+    return padded
+
+
 def as_rows(values: np.ndarray, kind: Kind) -> np.ndarray:
     """`values` as float32 (N, C, L), in which what is missing is still NaN or infinite."""
     shape = row_shape(values.shape, values.dtype, kind)
@@ -118,53 +149,3 @@ def per_row(name: str, values: Any, count: int) -> np.ndarray:
     if column.shape not in ((count,), (count, 1)):
         raise InputError(f"{name} needs one value for each of the {count} signals, but has the shape {column.shape}")
     return column.reshape(count)
-
-
-def as_text(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind == "S":
-        return np.char.decode(values, "utf-8", "replace")
-    if values.dtype.kind == "O":
-        return np.array([_text(value) for value in values.tolist()], str)
-    return values.astype(str)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "replace")
-    # Missing labels from pandas are None or NaN, and scikit-learn's are -1 among the strings.
-    return "" if value is None or value != value or value == UNKNOWN else str(value)
-
-
-def class_order(names: Sequence[str]) -> list[str]:
-    """Distinct names: in the order of their values if all are numbers, else alphabetical."""
-    try:
-        return sorted(sorted(set(names)), key=float)
-    except ValueError:
-        return sorted(set(names))
-
-
-def encode_labels(label: np.ndarray, classes: Any = None) -> tuple[np.ndarray, np.ndarray]:
-    """Integers (-1 where unknown) or names (empty where unknown) -> indices (N,) into distinct class names."""
-    given = None if classes is None else as_text(np.asarray(classes).ravel()).tolist()
-    if given is not None and (len(set(given)) < len(given) or "" in given):
-        raise InputError("classes holds an empty name, or the same name twice")
-    if label.dtype.kind == "O" and all(isinstance(value, int | float | np.number) for value in label):
-        label = label.astype(float)
-    distinct, inverse = np.unique(label if label.dtype.kind in "biuf" else as_text(label), return_inverse=True)
-    if len(distinct) > MAX_CLASSES:
-        raise InputError(f"label has {len(distinct)} different values, past the limit of {MAX_CLASSES} classes")
-    found = distinct.tolist() if distinct.dtype.kind == "U" else _numbered_names(distinct.astype(float), given)
-    names = class_order([name for name in found if name]) if given is None else given
-    index = {name: i for i, name in enumerate(names)} | {"": UNKNOWN}
-    if strangers := [name for name in found if name not in index]:
-        raise InputError(f"the label {strangers[0]!r} is not among the classes")
-    return np.array([index[name] for name in found], np.int64)[inverse], np.array(names, str)
-
-
-def _numbered_names(numbers: np.ndarray, classes: list[str] | None) -> list[str]:
-    numbers = np.where(np.isnan(numbers), UNKNOWN, numbers)
-    if (bad := numbers[~np.isfinite(numbers) | (numbers != np.floor(numbers)) | (numbers < UNKNOWN)]).size:
-        raise InputError(f"a label is a whole number from 0, -1 where unknown, or a name, but one is {bad[0]:g}")
-    if classes is not None and numbers.max() >= len(classes):
-        raise InputError(f"one label is {numbers.max():g}, but classes has only {len(classes)} names, counted from 0")
-    return ["" if n == UNKNOWN else str(n) if classes is None else classes[n] for n in map(int, numbers)]

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import hashlib
 import logging
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +13,8 @@ from sslspec.errors import InputError
 from sslspec.io import array_conversion as arrays
 from sslspec.io.array_conversion import UNKNOWN, Kind, LazyRows
 from sslspec.io.fingerprint import fingerprint
+from sslspec.io.labels import as_text, distinct_classes, encode_labels, find_classes
+from sslspec.io.wild_rows import wild_rows
 
 _log = logging.getLogger(__name__)
 
@@ -50,6 +51,31 @@ class Signals:
         """The rows that have a label."""
         return np.flatnonzero(self.label != UNKNOWN)
 
+    @property
+    def of_recordings(self) -> bool:
+        """Whether the rows were cut from IQ recordings, each of which gets one prediction."""
+        return self.sources[0].whole
+
+    def labels_among(self, classes: Sequence[str]) -> np.ndarray:
+        """(N,) each row's label as an index into other `classes`; -1 where it has none of them."""
+        return np.array([*find_classes(self.classes.tolist(), classes), UNKNOWN])[self.label]
+
+    def name_of(self, row: int) -> str:
+        return f"{self.sources[self.source[row]].name}, index {self.index[row]}"
+
+    @functools.cached_property
+    def wild_rows(self) -> np.ndarray:
+        """The rows that hold a value far beyond all others, such as a sensor's fill value. They must set no scale.
+
+        Frames that stay on disk or come from a recording are not searched: a radio frame is scaled by itself.
+        """
+        if self.kind != "series" and (isinstance(self.x, LazyRows) or self.of_recordings):
+            return np.empty(0, int)
+        return wild_rows(self.x)
+
+    def without_wild(self, rows: np.ndarray) -> np.ndarray:
+        return rows[~np.isin(rows, self.wild_rows)]
+
     @functools.cached_property
     def x_fingerprint(self) -> str:
         """Changes with `x` alone."""
@@ -76,8 +102,9 @@ class Signals:
         """Check and wrap arrays that are laid out as in an `.npz`.
 
         Complex (N, L) holds radio frames. Without `kind` so does real (N, 2, L), and any other shape holds series.
+        A list of signals of unequal length is padded.
         """
-        x = x if isinstance(x, LazyRows) else np.asarray(x)
+        x = x if isinstance(x, LazyRows) else arrays.stacked(x)
         kind = "iq" if x.dtype.kind == "c" else kind or guess_kind(x.shape, x.dtype)
         ragged = False
         if not isinstance(x, LazyRows):
@@ -97,9 +124,8 @@ class Signals:
             snr = snr.astype(np.float32)
         if group is not None:
             group = arrays.per_row("group", group, count)
-            group = np.unique(arrays.as_text(group) if group.dtype.kind == "O" else group, return_inverse=True)[1]
-        label, classes = arrays.encode_labels(label, classes)
-        _warn_of_lookalikes(classes.tolist(), source)
+            group = np.unique(as_text(group) if group.dtype.kind == "O" else group, return_inverse=True)[1]
+        label, classes = encode_labels(label, classes)
         origin = (Source(source),), np.zeros(count, np.int32), np.arange(count)
         return cls(x, kind, label, classes, snr, group, *origin, ragged)
 
@@ -135,13 +161,6 @@ def guess_kind(shape: tuple[int, ...], dtype: np.dtype) -> Kind:
     return "iq" if dtype.kind == "c" or (len(shape) == 3 and shape[1] == 2) else "series"
 
 
-def _warn_of_lookalikes(classes: list[str], source: str) -> None:
-    seen: dict[str, str] = {}
-    for name in classes:
-        if (twin := seen.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(" ."), name)) != name:
-            _log.warning("%s: %r and %r count as two classes; spell them alike if they are one", source, twin, name)
-
-
 def _digest(values: np.ndarray) -> str:
     return hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()
 
@@ -161,10 +180,9 @@ def concatenate(parts: Sequence[Signals]) -> Signals:
                 f"{first.sources[0].name} holds {first.kind} of shape {first.x.shape[1:]}, but {part.sources[0].name} "
                 f"holds {part.kind} of shape {part.x.shape[1:]}; give files of one shape"
             )
-    lists = {tuple(part.classes.tolist()) for part in parts if len(part.classes)}
-    names = list(lists.pop()) if len(lists) == 1 else arrays.class_order([name for names in lists for name in names])
-    position = {name: i for i, name in enumerate(names)}
-    label = [np.array([*map(position.get, part.classes.tolist()), UNKNOWN])[part.label] for part in parts]
+    lists = list(dict.fromkeys(tuple(part.classes.tolist()) for part in parts if len(part.classes)))
+    names = list(lists[0]) if len(lists) == 1 else distinct_classes(name for names in lists for name in names)
+    label = [part.labels_among(names) for part in parts]
     snr = [np.full(len(part), np.nan, np.float32) if part.snr is None else part.snr for part in parts]
     groups = [np.arange(len(part)) if part.group is None else part.group for part in parts]
     return Signals(

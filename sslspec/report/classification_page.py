@@ -13,6 +13,7 @@ from sslspec.report.page import Section, render_page, section
 
 _Z_95 = 1.959964
 _NAMED_CONFUSIONS = 5
+_MOST_LISTED = 12
 _MAX_SNR_POINTS = 40
 _MAX_MAPPED = 2048
 
@@ -63,6 +64,11 @@ def render(report: ClassificationReport) -> str:
     )
 
 
+def listed(names: Sequence[str], separator: str = ", ") -> str:
+    more = len(names) - _MOST_LISTED
+    return separator.join(names[:_MOST_LISTED]) + f" and {more:,} more" * (more > 0)
+
+
 def wilson_interval(right: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The 95% interval of a share, which holds near 0 and 1 and for a few rows too."""
     centre, total = right + _Z_95**2 / 2, count + _Z_95**2
@@ -97,7 +103,10 @@ def _confusions(counts: np.ndarray, shares: np.ndarray, classes: list[str]) -> s
         for true, found in worst
         if wrong[true, found]
     ]
-    return f"Most confused: {'; '.join(pairs)}." if pairs else "No class was taken for another."
+    confused = f"Most confused: {'; '.join(pairs)}." if pairs else ""
+    if untested := [name for name, count in zip(classes, counts.sum(1), strict=True) if not count]:
+        return f"{confused} Not tested, for want of labels to hold out: {listed(untested)}.".lstrip()
+    return confused or "No class was taken for another."
 
 
 def _by_snr(evaluation: Evaluation) -> list[Figure]:

@@ -39,6 +39,10 @@ def add_to_record(workdir: Path, **facts: Any) -> None:
     write_json(workdir / "config.json", json.loads((workdir / "config.json").read_bytes()) | facts)
 
 
+def amend_record(workdir: Path, **entries: Any) -> None:
+    write_json(workdir / "config.json", read_record(workdir) | entries)
+
+
 @contextlib.contextmanager
 def locked(workdir: Path) -> Iterator[None]:
     """Keep other runs out of `workdir`. The system releases the lock however the process ends."""

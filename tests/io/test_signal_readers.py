@@ -54,7 +54,7 @@ def test_npz_layouts(tmp_path, content, kind, x):
     [
         ({"label": [10, -1, 2]}, ["10", "", "2"]),
         ({"label": [[1.0], [np.nan], [0.0]], "classes": [b"b", b"a"]}, ["a", "", "b"]),
-        ({"label": ["-1", "", "é"]}, ["-1", "", "é"]),
+        ({"label": ["-1", "", "é"]}, ["", "", "é"]),
         ({"label": np.array(["x", None, np.nan], object)}, ["x", "", ""]),
     ],
 )
@@ -197,11 +197,11 @@ def test_a_table_with_headings_needs_no_labels(tmp_path):
         from_text(tmp_path / "a.csv", "0.5,1,2\n")
 
 
-def test_what_people_add_to_a_table(tmp_path, caplog):
+def test_what_people_add_to_a_table(tmp_path):
     text = "t1,t2,note,t3,t4,t5,Label,subject\n1,2,calm,3,4,5,walk,7\n6,7,wet,8,9,10,Walk,7\n"
     signals = from_text(tmp_path / "a.csv", text)
     assert (signals.x.ravel().tolist(), signals.group.tolist()) == (list(range(1, 11)), [0, 0])
-    assert "'Walk' and 'walk' count as two classes" in caplog.text
+    assert (signals.classes.tolist(), signals.label.tolist()) == (["Walk"], [0, 0])
     with pytest.raises(InputError, match=r"line 4: .* no series"):
         from_text(tmp_path / "a.csv", text + "Total,9,,11,13,15\n")
     with pytest.raises(InputError, match="header of column numbers"):

@@ -9,6 +9,7 @@ import numpy as np
 from sslspec.errors import InputError
 from sslspec.io import array_conversion as arrays
 from sslspec.io.fingerprint import fingerprint
+from sslspec.io.labels import MAX_CLASSES
 from sslspec.io.signal_readers.numpy_files import OPTIONAL_KEYS, signals_key
 from sslspec.io.signals import Signals
 
@@ -68,7 +69,7 @@ def _rml2018_labels(file: h5py.File) -> dict[str, Any]:
     if "Y" not in file:
         return found
     hot = _dataset(file, "Y")
-    if hot.ndim != 2 or len(hot) != len(file["X"]) or not 1 < hot.shape[1] <= arrays.MAX_CLASSES:
+    if hot.ndim != 2 or len(hot) != len(file["X"]) or not 1 < hot.shape[1] <= MAX_CLASSES:
         raise InputError(f"Y must be one-hot with the shape ({len(file['X'])}, classes), not {hot.shape}")
     blocks = (hot[start : start + _LABELS_AT_ONCE] for start in range(0, len(hot), _LABELS_AT_ONCE))
     label = np.concatenate([np.where(block.any(axis=1), block.argmax(axis=1), arrays.UNKNOWN) for block in blocks])

@@ -12,6 +12,7 @@ import numpy as np
 from sslspec.errors import InputError
 from sslspec.io import array_conversion as arrays
 from sslspec.io.fingerprint import fingerprint
+from sslspec.io.labels import encode_labels
 from sslspec.io.recording import Samples
 from sslspec.io.recordings import load_recording, raw_iq, sigmf
 from sslspec.io.recordings.formats import requested_suffix, suffixes_of
@@ -89,7 +90,7 @@ def read_iq_recordings(paths: dict[Path, str], root: Path, frame_length: int | N
     def digest() -> str:
         return fingerprint([starts.tolist(), [cut[1].reach for cut in cuts], [r.fingerprint for r in opened.values()]])
 
-    label, classes = arrays.encode_labels(np.array([stretch.label for _, stretch, _ in cuts]))
+    label, classes = encode_labels(np.array([stretch.label for _, stretch, _ in cuts]))
     source = np.array([i for i, _, _ in cuts], np.int32)[cut_of]
     x = arrays.LazyRows(read, (len(starts), 2, length), digest).loaded_if_small()
     return dataclasses.replace(

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io.numbers import parse_number
+from sslspec.io.labels import class_order, distinct_classes, means_unknown
+from sslspec.io.numbers import is_number, parse_number
 from sslspec.io.signals import Signals
 from sslspec.io.tables import Table, read_table
 
@@ -30,7 +31,11 @@ def read_series_table(path: Path) -> Signals:
     values = table.numbers(slice(1, None))
     if _is_numbered_header(table, values):
         raise table.error(0, "this looks like a header of column numbers; delete it, or name the class column label")
-    return Signals.from_arrays(values, _class_names(table, 0), source=str(path))
+    names = _class_names(table, 0)
+    # In the UCR archive, whose classes are numbers, -1 is one of them.
+    found = {name for name in set(names) if name == "-1" or not means_unknown(name)}
+    classes = distinct_classes(class_order(found)) if all(map(is_number, found)) else None
+    return Signals.from_arrays(values, names, classes=classes, source=str(path))
 
 
 def _read_by_headings(table: Table) -> Signals:
@@ -79,11 +84,11 @@ def _find(header: tuple[str, ...], headings: tuple[str, ...]) -> int | None:
 
 
 def _class_names(table: Table, column: int) -> list[str]:
-    """Here -1 is a class like any other, and only an empty cell is unknown. 1, 1.0 and 1.0000e+00 are one class."""
+    """1, 1.0 and 1.0000e+00 are one class."""
     try:
         numbers = table.numbers(column)
     except InputError:
-        return [cell if cell != "?" else "" for cell in table.text(column)]
+        return table.text(column)
     if (wrong := np.isinf(numbers) | (numbers > np.floor(numbers))).any():
         row = int(wrong.argmax())
         raise table.error(row, f"column {column + 1} must hold the class (empty if unknown), not {numbers[row]:g}")

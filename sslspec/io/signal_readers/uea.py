@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io.array_conversion import check_fits_in_memory, class_order
+from sslspec.io.array_conversion import UNKNOWN, check_fits_in_memory
+from sslspec.io.labels import distinct_classes, find_classes, means_unknown
 from sslspec.io.signals import Signals
 from sslspec.io.text import read_lines
 
@@ -56,9 +57,11 @@ def read_ts(path: Path) -> Signals:
     if not labelled:
         return Signals.from_arrays(x, kind="series", source=str(path))
     declared = list(dict.fromkeys(tags["@classlabel"][1:]))
-    spelling = {name.lower(): name for name in declared} | {name: name for name in declared} | {"?": ""}
+    spelling = {name.lower(): name for name in declared} | {name: name for name in declared}
     names = [spelling.get(name, spelling.get(name.lower(), name)) for name in names]
-    classes = declared + class_order([name for name in set(names) - set(declared) if name])
+    found = [name for name in dict.fromkeys(names) if not means_unknown(name)]
+    undeclared = [name for name, index in zip(found, find_classes(found, declared), strict=True) if index == UNKNOWN]
+    classes = declared + distinct_classes(undeclared)
     return Signals.from_arrays(x, names, kind="series", classes=classes, source=str(path))
 
 

@@ -14,6 +14,7 @@ from sslspec.io.saved_model import SavedModel
 from sslspec.models import build_encoder
 from sslspec.models.encoder import Encoded
 from sslspec.ops.vectors import softmax
+from sslspec.runs.classification.recipe import Assessment
 from sslspec.training.embedding import Embedder, pooled
 
 _BATCH_SAMPLES = 1 << 15  # a batch holds this many time points, so long signals take no more memory than short ones
@@ -36,7 +37,7 @@ class Standardiser(NamedTuple):
 def scaled(x: np.ndarray, channels: Standardiser | None) -> np.ndarray:
     """Free signals (n, C, L) of their units. Radio frames, which have no `channels`, each get an RMS of 1."""
     if channels is not None:
-        return channels(x)
+        return np.clip(channels(x), -1e4, 1e4)  # a fill value would overflow
     rms = np.sqrt(np.mean(np.square(x, dtype=np.float64), axis=(1, 2), keepdims=True))
     return (x / np.where(rms > 0, rms, 1)).astype(np.float32)
 
@@ -74,6 +75,9 @@ class PaperModel:
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
         return softmax(self.logits(x)[0])
+
+    def assess(self, x: np.ndarray) -> Assessment:
+        return Assessment(self.probabilities(x), self.embed(x))
 
     def logits(self, x: np.ndarray) -> np.ndarray:
         """(M, n, K)"""

@@ -49,7 +49,8 @@ def fit(config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitte
     if context.pretrained:
         _check_pretrained(context.pretrained, signals)
     split = _protocol_split(config, signals)
-    pretrained = _pretrain(config, signals, np.arange(len(signals)) if split is None else split.train, context)
+    rows = signals.without_wild(np.arange(len(signals)) if split is None else split.train)
+    pretrained = _pretrain(config, signals, rows, context)
     assert isinstance(pretrained.model, PaperModel)
     if not signals.labelled.size:
         return pretrained
@@ -63,6 +64,8 @@ def fit(config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitte
 
 
 def refit(config: ConfigDict, saved: SavedModel, signals: Signals) -> Fitted:
+    if not signals.labelled.size:
+        return Fitted(restore(saved), [], {})
     return _fit_classifier(config, restore(saved), signals, None, None)
 
 

@@ -12,6 +12,7 @@ from ml_collections import ConfigDict
 from sslspec.errors import InputError
 from sslspec.io.signal_readers import READ_OPTIONS, load_signals
 from sslspec.io.signals import Signals
+from sslspec.report.classification_page import listed
 from sslspec.runs.classification import outputs
 from sslspec.runs.classification.classifier import Classifier, Layout
 from sslspec.runs.classification.recipe import ClassificationRecipe, Fitted
@@ -21,15 +22,30 @@ from sslspec.runs.training_context import TrainingContext
 _logger = logging.getLogger(__name__)
 
 
-def load_data(config: ConfigDict) -> Signals:
+def load_data(config: ConfigDict, layout: Layout | None = None) -> Signals:
+    """The signals that a config names; with the `layout` of a model, in that."""
     data = config.data
     if data.path:
-        return load_signals(data.path, **{key: data[key] for key in READ_OPTIONS if key in data})
+        return _read(data.path, {key: data[key] for key in READ_OPTIONS if key in data}, layout)
     from sslspec.simulate.frames import simulate_signals
 
     _logger.info("No --config.data.path is given, so the data is simulated: %s channel.", data.simulated_channel)
     length = {} if data.frame_length is None else {"length": data.frame_length}
     return simulate_signals(data.simulated_frames, data.simulated_channel, config.seed, **length)
+
+
+def _read(path: str, options: Mapping[str, Any], layout: Layout | None) -> Signals:
+    if layout is None:
+        signals = load_signals(path, **options)
+    else:
+        length = options.get("frame_length") or layout.length
+        signals = layout.conform(load_signals(path, **{**options, "frame_length": length}))
+    if len(wild := signals.wild_rows):
+        _logger.warning(
+            "%s: a value far beyond those of the other signals, such as a fill value. It sets no scale for them.",
+            listed([signals.name_of(row) for row in wild], "; "),
+        )
+    return signals
 
 
 def learn(recipe: ClassificationRecipe, config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitted:
@@ -65,7 +81,7 @@ def run(recipe: ClassificationRecipe, config: ConfigDict, workdir: Path) -> list
 
 def write(recipe: ClassificationRecipe, config: ConfigDict, signals: Signals, fitted: Fitted, folder: Path) -> Outcome:
     """Write a training run's model, predictions and report."""
-    classifier = Classifier(config.recipe, recipe.restore, fitted.model, Layout.of(signals))
+    classifier = Classifier.of(config.recipe, recipe.restore, fitted.model, signals, config.seed)
     classifier.save().write(folder / "model")
     title = Path(config.data.path).name or f"Simulated frames, {config.data.simulated_channel} channel"
     return outputs.write_run(folder, classifier, signals, fitted, title, config.seed)
@@ -84,7 +100,7 @@ def predict(
     if unused := sorted(set(read_options) - set(READ_OPTIONS)):
         raise InputError(f"--config.data.{unused[0]} does not apply to a signal classifier")
     options = {"frame_length": layout.length, **read_options}
-    signals = layout.conform(load_signals(input_path, **options))
+    signals = _read(input_path, options, layout)
     if layout.rates_hz and (strangers := sorted(set(Layout.of(signals).rates_hz) - set(layout.rates_hz))):
         _logger.warning(
             "The model learnt from recordings at %s Hz, so its predictions for those at %s Hz may be wrong.",

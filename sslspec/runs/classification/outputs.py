@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.evaluation.classification_scores import classification_scores
 from sslspec.io.array_conversion import UNKNOWN
 from sslspec.io.atomic import open_atomic, plain, write_text
 from sslspec.io.signals import Signals
-from sslspec.report.classification_page import ClassificationReport, Evaluation, render
+from sslspec.report.classification_page import ClassificationReport, Evaluation, listed, render
+from sslspec.runs.classification import scoring
 from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.predictions import Predictions, classify, write_predictions
-from sslspec.runs.classification.recipe import Fitted, HeldOut
+from sslspec.runs.classification.recipe import Fitted
 from sslspec.runs.classification.rows import map_signals, sample_rows
 from sslspec.runs.lifecycle import Outcome
 from sslspec.runs.score_tables import protocol_table
@@ -31,7 +31,9 @@ def write_run(folder: Path, classifier: Classifier, signals: Signals, fitted: Fi
     mapped = sample_rows(signals, signals.labelled, _MAPPED_ROWS, seed)
     others = sample_rows(signals, np.flatnonzero(signals.label == UNKNOWN), _MAPPED_ROWS - len(mapped), seed)
     mapped = np.concatenate([others, mapped])
-    facts = _facts(signals) | {"Labels": f"{metrics.get('labels_used', len(signals.labelled)):,} used"}
+    labels = scoring.count(signals, signals.labelled)
+    used = labels if signals.of_recordings else metrics.get("labels_used", labels)
+    facts = _facts(signals) | {"Labels": f"{used:,} used"}
     if metrics.get("steps"):
         facts["Pretraining"] = f"{metrics['steps']:,} steps, {metrics['epochs']:g} epochs"
     figures: dict[str, Any] = fitted.figures
@@ -39,15 +41,16 @@ def write_run(folder: Path, classifier: Classifier, signals: Signals, fitted: Fi
         title,
         classes,
         facts,
-        _evaluation(signals, fitted.held_out) if fitted.held_out else None,
+        scoring.evaluate_held_out(signals, fitted.held_out) if fitted.held_out else None,
         table=[_readable(row) for row in metrics.get("results", ())],
         embeddings=map_signals(classifier.model.embed, signals, mapped),
         embedding_classes=signals.label[mapped],
         history=fitted.history,
         **figures,
     )
-    metrics = metrics | {"signals": len(signals), "labels": len(signals.labelled)}
+    metrics = metrics | {"signals": scoring.count(signals), "labels": labels}
     if not classes:
+        (folder / "predictions.csv").unlink(missing_ok=True)  # of labels that have since been cleared
         _save_and_draw(folder, report)
         lines = [
             f"The data has no labels, so the run ends with an encoder, in {folder / 'model'}.",
@@ -55,30 +58,27 @@ def write_run(folder: Path, classifier: Classifier, signals: Signals, fitted: Fi
             f"Report: {folder / 'report.html'}",
         ]
         return Outcome(metrics, lines)
-    scores, lines = _write(folder, signals, classify(classifier, signals), report)
+    (totals, lines), scores = _write(folder, classifier, signals, classify(classifier, signals), report), {}
+    if report.evaluation:
+        scores = scoring.scores_of(report.evaluation)
+    else:
+        lines.insert(1, f"Not tested: {listed(classes)}. That takes labels on two separate signals of a class.")
     if "accuracy_std" in metrics:
         lines[1] = (
             f"Test accuracy with {metrics['labels_used']:,} labels: {metrics['accuracy']:.3f} "
             f"± {metrics['accuracy_std']:.3f} over the draws of labels."
         )
     lines[1:1] = protocol_table(metrics)
-    return Outcome(metrics | {f"estimated_{name}": value for name, value in scores.items()}, lines)
+    return Outcome(metrics | totals | {f"estimated_{name}": value for name, value in scores.items()}, lines)
 
 
 def write_prediction(folder: Path, classifier: Classifier, signals: Signals, title: str) -> Outcome:
     """Where the input has labels among the classifier's classes, the predictions are scored against them."""
     classes, predictions = classifier.layout.classes, classify(classifier, signals)
-    position = {name: index for index, name in enumerate(classes)}
-    true = np.array([*(position.get(name, UNKNOWN) for name in signals.classes.tolist()), UNKNOWN])[signals.label]
-    rows, evaluation = np.flatnonzero(true != UNKNOWN), None
-    if rows.size:
-        how = f"the {len(rows):,} signals of this input that are labelled with a class of the model"
-        snr = None if signals.snr is None else signals.snr[rows]
-        evaluation = Evaluation(true[rows], predictions.row_label[rows], how, snr)
-    scores, lines = _write(
-        folder, signals, predictions, ClassificationReport(title, classes, _facts(signals), evaluation)
-    )
-    return Outcome(scores | {"signals": len(signals)}, lines)
+    evaluation = scoring.evaluate_predictions(signals, predictions, classes)
+    report = ClassificationReport(title, classes, _facts(signals), evaluation)
+    totals, lines = _write(folder, classifier, signals, predictions, report)
+    return Outcome((scoring.scores_of(evaluation) if evaluation else {}) | totals, lines)
 
 
 def redraw(folder: Path) -> list[str]:
@@ -98,21 +98,26 @@ def redraw(folder: Path) -> list[str]:
     return [f"Report: {folder / 'report.html'}"]
 
 
-def _write(folder: Path, signals: Signals, predictions: Predictions, report: ClassificationReport) -> Outcome:
-    write_predictions(folder / "predictions.csv", predictions, signals, list(report.classes))
-    decided = predictions.label != UNKNOWN
-    predicted, confidence = predictions.label[decided], predictions.confidence[decided]
-    _save_and_draw(folder, dataclasses.replace(report, predicted=predicted, confidence=confidence))
-    unit = "recording" if all(source.whole for source in signals.sources) else "signal"
-    found = np.unique(predicted)
-    verdict = (
-        f"as {report.classes[found[0]]}" if len(found) == 1 else f"into {len(found)} of {len(report.classes)} classes"
-    )
-    lines = [f"Classified {len(predicted):,} {unit}{'s' * (len(predicted) != 1)} {verdict}."]
-    scores = _scores(report.evaluation) if report.evaluation else {}
+def _write(
+    folder: Path, classifier: Classifier, signals: Signals, predictions: Predictions, report: ClassificationReport
+) -> Outcome:
+    classes, (label, confidence, unfamiliar) = classifier.layout.classes, predictions.lines
+    write_predictions(folder / "predictions.csv", predictions, signals, classes)
+    decided, found = label != UNKNOWN, np.unique(label[label != UNKNOWN])
+    verdict = f"as {classes[found[0]]}" if len(found) == 1 else f"into {len(found)} of {len(classes)} classes"
+    lines = [f"Classified {scoring.counted(signals, int(decided.sum()))} {verdict}."]
     if report.evaluation:
-        lines.append(f"Accuracy {scores['accuracy']:.3f}, measured on {report.evaluation.how}.")
-    return Outcome(scores, [*lines, f"Predictions: {folder / 'predictions.csv'}", f"Report: {folder / 'report.html'}"])
+        lines.append(scoring.accuracy_line(report.evaluation, classes))
+    strangers, facts = int(unfamiliar.sum()), dict(report.facts)
+    if classifier.familiarity:
+        facts["Unfamiliar"] = f"{strangers:,} of {len(label):,}"
+        lines.append(f"Unfamiliar, as like no labelled class: {facts['Unfamiliar']}.")
+    else:
+        lines.append("This model is of release 0.1 and marks nothing as unfamiliar; `sslspec refit` renews it.")
+    shown = {"facts": facts, "predicted": label[decided], "confidence": confidence[decided]}
+    _save_and_draw(folder, dataclasses.replace(report, **shown))
+    lines += [f"Predictions: {folder / 'predictions.csv'}", f"Report: {folder / 'report.html'}"]
+    return Outcome({"signals": len(label), "unfamiliar": strangers}, lines)
 
 
 def _save_and_draw(folder: Path, report: ClassificationReport) -> None:
@@ -127,26 +132,9 @@ def _save_and_draw(folder: Path, report: ClassificationReport) -> None:
     redraw(folder)
 
 
-def _evaluation(signals: Signals, held_out: HeldOut) -> Evaluation:
-    rows, probabilities = held_out.rows, held_out.probabilities
-    true = signals.label[rows]
-    if not all(source.whole for source in signals.sources) or len(np.unique(signals.source[rows])) == 1:
-        snr = None if signals.snr is None else signals.snr[rows]
-        return Evaluation(true, probabilities.argmax(-1), f"{len(rows):,} signals ({held_out.how})", snr)
-    # A recording's frames are alike, so counting each would overstate how sure the estimate is.
-    recordings, owner = np.unique(np.stack([signals.source[rows], true], axis=1), axis=0, return_inverse=True)
-    sums = np.zeros((len(recordings), probabilities.shape[1]))
-    np.add.at(sums, owner.ravel(), probabilities)
-    return Evaluation(recordings[:, 1], sums.argmax(-1), f"{len(recordings):,} recordings ({held_out.how})")
-
-
-def _scores(evaluation: Evaluation) -> dict[str, float]:
-    return {
-        name: round(value, 4) for name, value in classification_scores(evaluation.true, evaluation.predicted).items()
-    }
-
-
 def _facts(signals: Signals) -> dict[str, str]:
+    if signals.of_recordings:
+        return {"Signals": scoring.counted(signals, scoring.count(signals))}
     count, channels, length = signals.x.shape
     shape = "radio frames" if signals.kind == "iq" else f"series of {channels} channel{'s' * (channels > 1)}"
     return {"Signals": f"{count:,} {shape}, {length:,} samples long"}

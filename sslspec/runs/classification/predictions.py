@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from sslspec.errors import InputError
 from sslspec.io.array_conversion import UNKNOWN
 from sslspec.io.signals import Signals
 from sslspec.io.tables import write_table
@@ -19,59 +18,66 @@ _LINES_AT_ONCE = 1 << 16
 _logger = logging.getLogger(__name__)
 
 
-class Predictions(NamedTuple):
-    """One entry for each line of the table, in the order of the sources."""
-
-    source: np.ndarray  # into `Signals.sources`
-    position: np.ndarray  # the row within the source; 0 for a whole recording
-    label: np.ndarray  # into the classifier's classes; -1 for a recording without a frame
+class Verdicts(NamedTuple):
+    label: np.ndarray  # into the classifier's classes; -1 for a recording without a signal
     confidence: np.ndarray
-    row_label: np.ndarray  # (N,) unlike the others, for each row of the signals
+    unfamiliar: np.ndarray
+
+    def columns(self, at: Any, classes: list[str]) -> dict[str, np.ndarray]:
+        return {
+            "label": np.array([*classes, ""], object)[self.label[at]],
+            "confidence": self.confidence[at].round(4),
+            "unfamiliar": self.unfamiliar[at],
+        }
+
+
+class Predictions(NamedTuple):
+    source: np.ndarray  # for each line of the table, into `Signals.sources` and in their order
+    position: np.ndarray  # the line's row within the source; 0 for a whole recording
+    lines: Verdicts
+    rows: Verdicts  # for each row of the signals
+    probabilities: np.ndarray | None  # (N, K), kept only for the rows of recordings
 
 
 def classify(classifier: Classifier, signals: Signals) -> Predictions:
-    """A recording takes the mean of its frames' probabilities."""
+    """A recording takes the mean of its rows' probabilities, and is unfamiliar if most of them are."""
     whole = np.array([source.whole for source in signals.sources])
-    sums = np.zeros((len(whole), len(classifier.layout.classes)))
-    label, confidence = np.empty(len(signals), np.int32), np.empty(len(signals), np.float32)
+    rows = Verdicts(*(np.empty(len(signals), dtype) for dtype in (np.int32, np.float32, bool)))
+    kept = np.empty((len(signals), len(classifier.layout.classes)), np.float32) if whole.any() else None
     hidden = None if _logger.isEnabledFor(logging.INFO) else True
-    with tqdm(desc="Classifying", total=len(signals), unit="signal", disable=hidden, delay=1) as bar:
-        for rows in chunks(signals, np.arange(len(signals))):
-            probabilities = checked(classifier.model.probabilities(signals.x[rows]))
-            label[rows], confidence[rows] = probabilities.argmax(-1), probabilities.max(-1)
-            if whole.any():
-                np.add.at(sums, signals.source[rows], probabilities)
-            bar.update(len(rows))
-    recordings, single = np.flatnonzero(whole), ~whole[signals.source]
-    frames = np.bincount(signals.source, minlength=len(whole))[recordings]
-    columns = (
-        (signals.source[single], recordings),
-        (signals.index[single], np.zeros_like(recordings)),
-        (label[single], np.where(frames > 0, sums[recordings].argmax(-1), UNKNOWN)),
-        (confidence[single], sums[recordings].max(-1) / np.where(frames > 0, frames, np.nan)),
-    )
-    order = np.argsort(np.concatenate(columns[0]), kind="stable")
-    source, position, line_label, line_confidence = (np.concatenate(column)[order] for column in columns)
-    return Predictions(source, position, line_label, line_confidence, label)
+    with tqdm(
+        desc="Classifying", total=len(signals), bar_format="{l_bar}{bar}| {remaining}", disable=hidden, delay=1
+    ) as bar:
+        for at in chunks(signals, np.arange(len(signals))):
+            probabilities, rows.unfamiliar[at] = classifier.assess(signals.x[at])
+            rows.label[at], rows.confidence[at] = probabilities.argmax(-1), probabilities.max(-1)
+            if kept is not None:
+                kept[at] = probabilities
+            bar.update(len(at))
+    if kept is None:
+        order = np.argsort(signals.source, kind="stable")
+        lines = Verdicts(*(column[order] for column in rows))
+        return Predictions(signals.source[order], signals.index[order], lines, rows, None)
+    mean, unfamiliar = (mean_by(signals.source, values, len(whole)) for values in (kept, rows.unfamiliar[:, None]))
+    label = np.where(np.isnan(mean[:, 0]), UNKNOWN, mean.argmax(-1))
+    lines = Verdicts(label, mean.max(-1), (label == UNKNOWN) | (unfamiliar[:, 0] > 0.5))
+    return Predictions(np.arange(len(whole)), np.zeros(len(whole), int), lines, rows, kept)
 
 
-def checked(probabilities: np.ndarray) -> np.ndarray:
-    if not np.isfinite(probabilities).all():
-        raise InputError("some signals are so far outside the range of the training data that the model overflows")
-    return probabilities
+def mean_by(owner: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """The mean (count, K) of the `values` (n, K) of each `owner`; NaN for one that has none."""
+    sums, sizes = np.zeros((count, values.shape[1])), np.bincount(owner, minlength=count)
+    np.add.at(sums, owner, values)
+    return sums / np.where(sizes > 0, sizes, np.nan)[:, None]
 
 
 def write_predictions(path: Path, predictions: Predictions, signals: Signals, classes: list[str]) -> None:
-    names, labels = np.array([source.name for source in signals.sources], object), np.array([*classes, ""], object)
+    names = np.array([source.name for source in signals.sources], object)
 
     def parts() -> Iterator[dict[str, Any]]:
         for start in range(0, len(predictions.source), _LINES_AT_ONCE):
-            lines = slice(start, start + _LINES_AT_ONCE)
-            yield {
-                "source": names[predictions.source[lines]],
-                "index": predictions.position[lines],
-                "label": labels[predictions.label[lines]],
-                "confidence": predictions.confidence[lines].round(4),
-            }
+            at = slice(start, start + _LINES_AT_ONCE)
+            place = {"source": names[predictions.source[at]], "index": predictions.position[at]}
+            yield place | predictions.lines.columns(at, classes)
 
     write_table(path, parts())

@@ -15,14 +15,19 @@ from sslspec.io.signals import Signals
 from sslspec.runs.training_context import TrainingContext
 
 
+class Assessment(NamedTuple):
+    probabilities: np.ndarray  # (n, K) in the order of `Signals.classes`
+    features: np.ndarray  # (n, any), in which a signal unlike those of training lies far from them
+
+
 class SignalModel(Protocol):
     """Takes float32 rows (n, C, L) in the file's own units, a few megabytes at a time."""
 
     def embed(self, x: np.ndarray) -> np.ndarray:
         """(n, D)"""
 
-    def probabilities(self, x: np.ndarray) -> np.ndarray:
-        """(n, K) in the order of `Signals.classes`. Never called on a model that was fitted without labels."""
+    def assess(self, x: np.ndarray) -> Assessment:
+        """Never called on a model that was fitted without labels."""
 
     def save(self) -> SavedModel:
         """The job adds the settings `job`, `recipe` and `signals` (a `Layout`)."""
@@ -53,6 +58,6 @@ class ClassificationRecipe(Protocol):
         """Pretrain, then fit a classifier if any row has a label."""
 
     def refit(self, config: ConfigDict, saved: SavedModel, signals: Signals) -> Fitted:
-        """Fit the classifier again on a saved encoder, without pretraining."""
+        """Fit the classifier again on a saved encoder, without pretraining. There may be no label left."""
 
     def restore(self, saved: SavedModel) -> SignalModel: ...

@@ -1,0 +1,84 @@
+"""Tell what is like no labelled class, by the distance to the nearest training signal that belongs to one.
+
+A training signal belongs to one if it lies as near to a label as the labels of a class lie to each other, or if a
+chain of near neighbours leads from it to such a signal. So a class that nobody labelled stays unfamiliar, although
+the model was trained on its rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sslspec.io.array_conversion import UNKNOWN
+from sslspec.io.signals import Signals
+from sslspec.ops.vectors import distances
+
+_MOST_ROWS = 2000
+_NEIGHBOUR_QUANTILE = 0.98  # of the training rows have a neighbour within the radius, before its margin
+_MARGIN = 1.05
+_LABEL_QUANTILE = 0.95
+_TRUSTED_PAIRS = 10  # with fewer labels that have another of their class, the unlabelled rows help to set the reach
+_TRUST_AT_RADIUS, _LEAST_TRUST = 0.2, 0.01  # the second keeps the classes in their order
+_FADE = 0.01  # of the radius
+
+
+class Familiarity(NamedTuple):
+    members: np.ndarray  # float16 (M, D), about `centre` and in units of the radius
+    centre: np.ndarray
+    radius: np.ndarray
+
+    def __call__(self, features: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The `probabilities` (n, K), evened out for what is unfamiliar; and which rows (n,) are."""
+        members = self.members.astype(np.float32)
+        points = ((features - self.centre) / self.radius).astype(np.float32)
+        squared = ((members**2).sum(1) - points @ (2 * members.T)).min(1) + (points**2).sum(1)
+        beyond = np.sqrt(np.maximum(squared, 0)) - 1
+        odds = (1 / _TRUST_AT_RADIUS - 1) * np.exp(np.clip(beyond / _FADE, -50, 50))
+        trust = np.maximum(1 / (1 + odds), _LEAST_TRUST)[:, None]
+        possible = probabilities > 0  # a class without a label has none
+        return trust * probabilities + (1 - trust) * possible / possible.sum(1, keepdims=True), beyond > 0
+
+    @classmethod
+    def fit(cls, features: np.ndarray, label: np.ndarray, group: np.ndarray | None) -> "Familiarity":
+        """From the `reference_rows`: their features (n, D), labels (-1 where unknown) and groups."""
+        from scipy.sparse.csgraph import connected_components
+
+        centre, known = features.mean(0), label != UNKNOWN
+        between = distances(*[(features - centre).astype(np.float64)] * 2)
+        rivals = known & known[:, None] & (label != label[:, None])
+        # A new signal is no copy of an old one, and comes from another recording or person.
+        peers = (between > 1e-4 * between.max()) & ~rivals
+        if group is not None and (peers & (group != group[:, None])).any():
+            peers &= group != group[:, None]
+        to_peers = np.where(peers, between, np.inf)
+        if len(steps := _finite(to_peers.min(1))):
+            # Of a few steps, the longest may well be short by chance.
+            radius = np.quantile(steps, _NEIGHBOUR_QUANTILE) * _MARGIN * (1 + 3 / len(steps))
+        else:
+            radius = np.median(_finite(np.where(rivals, between, np.inf).min(1)))
+        radius = max(radius, 1e-3 * between.max(), 1e-12)
+
+        to_label, pairs = between[:, known].min(1), _finite(to_peers[np.ix_(known, known)].min(1))
+        reach = np.quantile(pairs, _LABEL_QUANTILE) if len(pairs) else 0
+        if len(pairs) < _TRUSTED_PAIRS and not known.all():
+            reach = max(reach, _MARGIN * np.median(to_label[~known]))
+        _, cluster = connected_components(between <= radius, directed=False)
+        members = features[np.isin(cluster, cluster[known | (to_label <= reach)])]
+        return cls(((members - centre) / radius).astype(np.float16), centre, np.asarray(radius, np.float32))
+
+
+def reference_rows(signals: Signals, seed: int) -> np.ndarray:
+    """Rising rows to fit on: some of every class, and some without a label."""
+    rng = np.random.default_rng(seed)
+    unlabelled = signals.without_wild(np.flatnonzero(signals.label == UNKNOWN))
+    labelled = rng.permutation(signals.labelled)
+    labelled = labelled[np.argsort(signals.label[labelled], kind="stable")]
+    label = signals.label[labelled]
+    place_in_class = np.arange(len(label)) - np.searchsorted(label, label)
+    count = max(_MOST_ROWS // 2, _MOST_ROWS - len(unlabelled), np.count_nonzero(place_in_class == 0))
+    labelled = labelled[np.argsort(place_in_class, kind="stable")[:count]]
+    return np.union1d(labelled, rng.permutation(unlabelled)[: max(_MOST_ROWS - len(labelled), 0)])
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return values[np.isfinite(values)]
