@@ -211,9 +211,7 @@ def _seconds(table: Table, heading: str, recording: Recording) -> np.ndarray:
         raise table.error(texts.index(""), f"{heading} is empty")
     numeric = np.array([is_number(text) for text in texts], bool)
     seconds = np.empty(len(table))
-    seconds[numeric] = dataclasses.replace(table, cells=table.cells[numeric], lines=table.lines[numeric]).numbers(
-        heading
-    )
+    seconds[numeric] = table.rows(numeric).numbers(heading)
     try:
         seconds[~numeric] = parse_stamps(np.array(texts)[~numeric].tolist(), recording.zone, in_order=False)
     except ValueError as error:

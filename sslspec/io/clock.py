@@ -1,5 +1,6 @@
 """Time zones, and dates and times as they are spelled in text. Wall seconds count from 1970 on a local clock."""
 
+import contextlib
 import datetime as dt
 import functools
 import re
@@ -17,8 +18,8 @@ EARLIEST_DATE = 1e8  # 1973: a time in fewer seconds counts from the start of it
 _DAY = 86_400
 _EPOCH = dt.datetime(1970, 1, 1)
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([-+])([01]?\d)(?::?([0-5]\d))?", re.IGNORECASE)
-_TIME = re.compile(r"(\d\d?):([0-5]\d)(?::([0-6]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
-_STAMP = re.compile(r"(.+?)[T ,]+(\d\d?:[\d:.,]+(?:\s*[ap]\.?m\.?)?)\s*(Z|UTC|[-+][\d:]+)?", re.IGNORECASE)
+_STAMP = re.compile(r"(.+?)[T ,]+(\d\d?:[\d:.,]+(?:\s*[ap]\.?m\.?)?\s*(?:Z|UTC|[-+][\d:]+)?)", re.IGNORECASE)
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d|(?![\d.,:]))")  # both parsers would take Excel's 15:40.0, which lacks its hour
 _SPREADSHEET_1970 = 25_569  # spreadsheets count days from the end of 1899
 _ZONE_STEP = 900  # clocks change on a quarter of an hour
 
@@ -72,17 +73,15 @@ def time_texts(seconds: np.ndarray, dated: np.ndarray, timezone: str) -> np.ndar
 
 def seconds_of_day(text: str) -> float:
     """Read `20:15:40`, `20:15:40.25` or `8:15 PM`. Raises ValueError."""
-    match = _TIME.fullmatch(text.strip())
-    if not match or int(match[1]) > 24:
-        raise ValueError(f"{text.strip()[:40]!r} is not a time of day such as 20:15:40")
-    hours = int(match[1]) % 12 + 12 * (match[4].lower() == "p") if match[4] else int(match[1])
-    return hours * 3600 + int(match[2]) * 60 + float((match[3] or "0").replace(",", "."))
+    if (time := _time_of_day(text)).tzinfo:
+        raise ValueError(f"{text.strip()!r} is not a time of day such as 20:15:40; give its zone as data.timezone")
+    return _seconds(time)
 
 
 def midnights(dates: Sequence[str]) -> np.ndarray:
     """Wall seconds at the start of each of one file's dates, which together must show whether day or month is first.
 
-    Raises ValueError.
+    dateutil alone would guess, date by date. Raises ValueError.
     """
     distinct = list(dict.fromkeys(dates))
     readings = {tuple(_day(date.strip(), day_first) for date in distinct) for day_first in (False, True)}
@@ -106,12 +105,24 @@ def parse_stamps(stamps: Iterable[str], zone: dt.tzinfo, *, in_order: bool = Tru
         if not match:
             raise ValueError(f"{stamp[:40]!r} is not a time such as 2024-01-31T20:15:40")
         dates.append(sys.intern(match[1]))
-        seconds.append(seconds_of_day(match[2]))
-        offsets.append((time_zone(match[3]).utcoffset(None) or dt.timedelta()).total_seconds() if match[3] else np.nan)
+        seconds.append(_seconds(time := _time_of_day(match[2])))
+        offsets.append(np.nan if (offset := time.utcoffset()) is None else offset.total_seconds())
     if not dates:
         return np.zeros(0)
     wall = midnights(dates) + seconds
     return np.where(np.isnan(offsets), from_wall_clock(wall, zone, in_order=in_order), wall - offsets)
+
+
+def _time_of_day(text: str) -> dt.time:
+    if _CLOCK.match(text := text.strip()[:40]):
+        for parse in dt.time.fromisoformat, lambda text: parser.parse(text).timetz():  # the quick one first
+            with contextlib.suppress(ValueError, OverflowError):
+                return parse(text)
+    raise ValueError(f"{text!r} is not a time of day such as 20:15:40")
+
+
+def _seconds(time: dt.time) -> float:
+    return time.hour * 3600 + time.minute * 60 + time.second + time.microsecond / 1e6
 
 
 @functools.lru_cache(maxsize=4096)

@@ -1,4 +1,4 @@
-"""Numbers as people and spreadsheets spell them."""
+"""Numbers as people and spreadsheets spell them. polars reads the plain ones, but knows no thousands separators."""
 
 import math
 import re

@@ -1,28 +1,29 @@
 """Read tables as people and spreadsheets save them, and write CSV that is safe to open in a spreadsheet."""
 
 import codecs
-import csv
 import dataclasses
 import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.atomic import open_atomic
+from sslspec.io.cells import SEPARATORS, mostly_numbers, read_cells, separator_of, split_line
 from sslspec.io.numbers import decimal_mark, is_number, parse_number
 from sslspec.io.text import read_lines
 
-_SEPARATORS = "\t;|, "  # a later one may also stand inside the cells of an earlier one
+if TYPE_CHECKING:
+    import polars as pl
+
 _SAMPLE_LINES = 60
 _SAMPLE_CELLS = 20_000
 _CHUNK_ROWS = 16_384
-_TEXT = np.dtypes.StringDType()
 _FORMULA = r"['\s]*[=+\-@]"  # apostrophes count too, so that the one we add can be told from the user's own
 _UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1f\x7f]")  # a terminal's colours, and control codes
 _PLAIN_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
@@ -34,7 +35,8 @@ class Table:
 
     path: Path
     header: tuple[str, ...]  # in lower case with underscores; empty if the table has none
-    cells: np.ndarray  # str (rows, columns); short rows are filled with ""
+    texts: "pl.Series"  # of all cells
+    cells: np.ndarray  # (rows, columns) places in `texts`; short rows are filled with that of an empty cell
     lines: np.ndarray  # (rows,) each row's line in the file
     headings: tuple[str, ...] = ()  # the header as it was written
 
@@ -44,32 +46,40 @@ class Table:
     def __contains__(self, heading: str) -> bool:
         return heading in self.header
 
+    def rows(self, which: np.ndarray) -> "Table":
+        return dataclasses.replace(self, cells=self.cells[which], lines=self.lines[which])
+
+    def row(self, index: int) -> list[str]:
+        return self.texts.gather(self.cells[index]).to_list()
+
     def text(self, column: str | int) -> list[str]:
-        guarded = re.compile("'" + _FORMULA)
-        cells = (cell[1:] if guarded.match(cell) else cell for cell in self._column(column).tolist())
-        return [same_spelling(cell) for cell in cells]
+        cells = self.texts.gather(self._column(column)).str.replace(f"^'({_FORMULA})", "$1")
+        return [same_spelling(cell) for cell in cells.to_list()]
 
     def numbers(self, column: str | int | slice) -> np.ndarray:
         """float64 (rows,), or (rows, columns) for a slice. NaN where a cell is empty."""
-        cells = self._column(column)
-        if self._mark != ",":
+        import polars as pl
+
+        places = self._column(column)
+        plain = cells = self.texts.gather(places.ravel())
+        if self._mark == ",":  # then a point groups thousands, which polars does not know
+            plain = cells.str.replace_many([".", ","], ["_", "."])
+        parsed = plain.cast(pl.Float64, strict=False)
+        values, known = parsed.to_numpy(writable=True), dict[str, float]()
+        others = (parsed.is_null() & (cells != "")).arg_true()
+        for place, cell in zip(others.to_list(), cells.gather(others).to_list(), strict=True):
             try:
-                return np.where(cells == "", "nan", cells).astype(np.float64)
-            except ValueError:
-                pass
-        values = np.empty(cells.shape)
-        for place, cell in np.ndenumerate(cells):
-            try:
-                values[place] = parse_number(cell, self._mark)
+                values[place] = known[cell] if cell in known else known.setdefault(cell, parse_number(cell, self._mark))
             except ValueError as error:
-                raise self.error(place[0], f"{column} {error}" if isinstance(column, str) else str(error)) from None
-        return values
+                row = int(np.unravel_index(place, places.shape)[0])
+                raise self.error(row, f"{column} {error}" if isinstance(column, str) else str(error)) from None
+        return values.reshape(places.shape)
 
     def integers(self, column: str | int) -> np.ndarray:
         values = self.numbers(column)
         wrong = np.flatnonzero(~(np.abs(values) < 2**53) | (values != np.round(values)))
         if len(wrong):
-            raise self.error(int(wrong[0]), f"{column} must be a whole number, not {self._column(column)[wrong[0]]!r}")
+            raise self.error(int(wrong[0]), f"{column} must be a whole number, not {self.text(column)[wrong[0]]!r}")
         return values.astype(np.int64)
 
     def flags(self, column: str | int) -> np.ndarray:
@@ -92,7 +102,7 @@ class Table:
 
     @functools.cached_property
     def _mark(self) -> str:
-        return decimal_mark(self.cells.flat[:_SAMPLE_CELLS].tolist())
+        return decimal_mark(self.texts.gather(self.cells.flat[:_SAMPLE_CELLS]).to_list())
 
 
 def read_table(path: Path, columns: Sequence[str] = (), *, any_of: Sequence[Sequence[str]] = ()) -> Table:
@@ -102,67 +112,33 @@ def read_table(path: Path, columns: Sequence[str] = (), *, any_of: Sequence[Sequ
     table starts at its first row of mostly numbers, and a full row of words just above that is its header.
     """
     wanted = [columns] if columns else list(any_of)
-    lines = read_lines(path)
-    sample = list(itertools.islice(lines, _SAMPLE_LINES))
+    sample = list(itertools.islice(read_lines(path), _SAMPLE_LINES))
     separator = _header_separator(path, sample, wanted) if wanted else separator_of(sample)
-    rows = split_rows(path, itertools.chain(sample, lines), separator)
-    header: list[str] = []
-    headings = header
-    for line, cells in rows:
-        if not wanted and _mostly_numbers(cells):
-            rows = itertools.chain([(line, cells)], rows)
-            header = header if len(header) >= len(cells) else []
+    found, headings = read_cells(path, separator), list[str]()
+    for first in range(len(found.lines)):
+        if _holds(headings, wanted):
             break
-        headings, header = cells, [_heading(cell) for cell in cells]
-        if _holds(header, wanted):
+        cells = found.row(first)
+        if not wanted and mostly_numbers(cells):
+            headings = headings if len(headings) >= len(cells) else []
             break
+        headings = cells
     else:
-        raise InputError(f"{path} holds no rows of numbers")
+        if not _holds(headings, wanted):
+            raise InputError(f"{path} holds no rows of numbers")
+        first = len(found.lines)
 
-    chunks, numbers = [], []
-    for chunk in itertools.batched(rows, _CHUNK_ROWS):
-        width = max(len(cells) for _, cells in chunk)
-        for line, cells in chunk if wanted and width > len(header) else ():
-            if len(cells) > len(header):
-                raise InputError(f"{path}, line {line}: more cells than headings; put quotes around {separator!r}")
-        chunks.append(np.array([cells + [""] * (width - len(cells)) for _, cells in chunk], _TEXT))
-        numbers.append(np.array([line for line, _ in chunk]))
-    table = np.full((sum(map(len, chunks)), max([len(header), *(part.shape[1] for part in chunks)])), "", _TEXT)
-    for index, part in enumerate(chunks):
-        table[index * _CHUNK_ROWS :][: len(part), : part.shape[1]] = part
-    return Table(
-        path, tuple(header), table, np.concatenate([np.zeros(0, int), *numbers]), tuple(headings[: len(header)])
-    )
+    starts, counts, lines = found.starts[first:, None], found.counts[first:, None], found.lines[first:]
+    if wanted and len(long := lines[counts[:, 0] > len(headings)]):
+        raise InputError(f"{path}, line {long[0]}: more cells than headings; put quotes around {separator!r}")
+    column = np.arange(counts.max(initial=len(headings)), dtype=np.uint32)
+    places = np.where(column < counts, starts.astype(np.uint32) + column, len(found.texts) - 1)
+    return Table(path, tuple(map(_heading, headings)), found.texts, places, lines, tuple(headings))
 
 
 def same_spelling(text: str) -> str:
     """One form for texts that look alike but were typed on different systems."""
     return unicodedata.normalize("NFC", _UNPRINTABLE.sub("", text)).replace("\xa0", " ")
-
-
-def separator_of(sample: Sequence[str]) -> str:
-    """The separator of a table of numbers, from its first lines."""
-
-    def numbers_found(separator: str) -> int:
-        rows = [_cells(line[:2000], separator) for line in sample]
-        return sum(_mostly_numbers(cells) for cells in rows if len(cells) > 1)
-
-    found = {separator: numbers_found(separator) for separator in _SEPARATORS}
-    return next((separator for separator, count in found.items() if 2 * count > max(found.values())), ",")
-
-
-def split_rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not empty, as its line number and its cells, without the empty cells at its end."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        for row in reader:
-            cells = list(map(str.strip, row))
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: not a table ({error})") from None
 
 
 def write_table(
@@ -198,27 +174,15 @@ def write_table(
 
 
 def _header_separator(path: Path, sample: Sequence[str], wanted: Sequence[Sequence[str]]) -> str:
-    for line, separator in itertools.product(sample, _SEPARATORS):
-        if _holds([_heading(cell) for cell in _cells(line, separator)], wanted):
+    for line, separator in itertools.product(sample, SEPARATORS):
+        if _holds(split_line(line, separator), wanted):
             return separator
     raise InputError(f"{path} needs a header with the columns {' or '.join(', '.join(names) for names in wanted)}")
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
-    except csv.Error:
-        return []
 
 
 def _heading(cell: str) -> str:
     return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
 
 
-def _holds(header: Sequence[str], wanted: Sequence[Sequence[str]]) -> bool:
-    return any(set(names) <= set(header) for names in wanted)
-
-
-def _mostly_numbers(cells: Sequence[str]) -> bool:
-    filled = [cell for cell in cells[:50] if cell and cell.lower() not in ("nan", "?")]
-    return 2 * sum(map(is_number, filled)) > len(filled)
+def _holds(headings: Sequence[str], wanted: Sequence[Sequence[str]]) -> bool:
+    return any(set(names) <= set(map(_heading, headings)) for names in wanted)

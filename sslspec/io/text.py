@@ -62,13 +62,18 @@ def read_blocks(path: Path) -> Iterator[bytes]:
                 yield rest
 
 
+def read_texts(path: Path) -> Iterator[str]:
+    """The blocks, decoded."""
+    try:
+        yield from (block.decode("utf-8-sig") for block in read_blocks(path))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8 (in Excel, 'CSV UTF-8')") from None
+
+
 def read_lines(path: Path) -> Iterator[str]:
     """Every line, with its end."""
-    for block in read_blocks(path):
-        try:
-            yield from io.StringIO(block.decode("utf-8-sig"), newline="")
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8 (in Excel, 'CSV UTF-8')") from None
+    for text in read_texts(path):
+        yield from io.StringIO(text, newline="")
 
 
 def _members(file: io.BufferedReader) -> Generator[IO[bytes]]:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sslspec.errors import InputError
-from sslspec.io.clock import parse_stamps, time_texts, time_zone, utc_offsets
+from sslspec.io.clock import parse_stamps, seconds_of_day, time_texts, time_zone, utc_offsets
 
 MOMENT = dt.datetime(2024, 3, 27, 20, 15, 40, tzinfo=dt.UTC).timestamp()
 
@@ -44,6 +44,12 @@ def test_time_runs_on_through_both_changes_of_the_clock():
     spring = parse_stamps(["2024-03-31 01:45", "2024-03-31 03:15"], zone)
     assert np.diff(spring) == [1800]
     assert utc_offsets(spring, "Europe/Ljubljana").tolist() == [3600, 7200]
+
+
+@pytest.mark.parametrize("text", ["15:40.0", "15:40,0", "201540", "25:00:00", "20:15:4", "20:15:40+02:00", "noon"])
+def test_what_is_no_time_of_day_is_not_guessed_at(text):
+    with pytest.raises(ValueError, match="not a time of day"):
+        seconds_of_day(text)
 
 
 def test_zones():

@@ -23,7 +23,7 @@ _EPILEPSY_CHUNK = re.compile(r"X\d+\.(.+)", re.IGNORECASE)  # X21.V1.791 is chun
 
 def read_series_table(path: Path) -> Signals:
     table = read_table(path)
-    last = table.cells[-1].tolist()
+    last = table.row(-1)
     if last[0].lower() in _FOOTERS or not any(last[1:]):
         raise table.error(-1, f"the last row, which starts with {last[0][:40]!r}, is no series; delete it")
     if table.header:
@@ -42,13 +42,14 @@ def _read_by_headings(table: Table) -> Signals:
     """Columns of words, and those headed as ids, hold no values."""
     header, source = table.header, str(table.path)
     if table.cells.shape[1] > len(header):
-        raise table.error(int(np.argmax(table.cells[:, -1] != "")), "more cells than headings")
+        raise table.error(int(np.argmax(np.array(table.text(-1)) != "")), "more cells than headings")
     label_at, group_at = _find(header, _LABEL_HEADINGS), _find(header, _GROUP_HEADINGS)
     ids = [i for i, heading in enumerate(header) if _ID_HEADING.fullmatch(heading)]
     stems = [heading.rstrip("0123456789_") for heading in header[:2]]
     if label_at is None and stems[0] != stems[-1] and 0 not in (group_at, *ids):
         label_at = 0
-    ids += [i for i, cells in enumerate(table.cells[:_SAMPLE_ROWS].T.tolist()) if all(map(_is_word, cells))]
+    first_rows = map(table.row, range(min(len(table), _SAMPLE_ROWS)))
+    ids += [i for i, cells in enumerate(zip(*first_rows, strict=True)) if all(map(_is_word, cells))]
     if not (columns := sorted(set(range(len(header))) - {label_at, group_at, *ids})):
         raise InputError("no column holds values")
     runs = np.split(columns, np.flatnonzero(np.diff(columns) > 1) + 1)
@@ -74,7 +75,7 @@ def _is_word(cell: str) -> bool:
 
 def _is_numbered_header(table: Table, values: np.ndarray) -> bool:
     """Whether the first row is 0, 1, 2, ..., as pandas writes above measurements."""
-    numbers = [cell for cell in table.cells[0].tolist() if cell]
+    numbers = [cell for cell in table.row(0) if cell]
     counts = len(numbers) > 4 and numbers == list(map(str, range(len(numbers))))
     return counts and bool(np.any(values > np.floor(values)))
 

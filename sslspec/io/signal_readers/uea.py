@@ -69,7 +69,14 @@ def _channels(line: str, stamped: bool) -> list[np.ndarray]:
     if not line:
         raise ValueError("the header promises a class after the last colon, but there is none")
     if stamped:  # a time may hold colons, but a channel ends in a bracket
-        cells = [_STAMPED_VALUE.findall(channel) for channel in re.split(r"(?<=\))\s*:", line)]
+        channels = [",".join(_STAMPED_VALUE.findall(channel)) for channel in re.split(r"(?<=\))\s*:", line)]
     else:
-        cells = [channel.strip(", ").split(",") for channel in line.removesuffix(":").split(":")]
-    return [np.array([cell.strip().replace("?", "nan") or "nan" for cell in channel], float) for channel in cells]
+        channels = [channel.strip(", ") for channel in line.removesuffix(":").split(":")]
+    return [_values(channel.replace("?", "nan").split(",")) for channel in channels]
+
+
+def _values(cells: list[str]) -> np.ndarray:
+    try:
+        return np.array(cells, float)
+    except ValueError:
+        return np.array([cell.strip() or "nan" for cell in cells], float)
