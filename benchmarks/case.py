@@ -1,8 +1,12 @@
 """A row of the speed table. Peers import this too, from an environment without sslspec."""
 
 import dataclasses
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
+
+TINY_VARIABLE = "SSLSPEC_TINY_BENCHMARKS"
+TINY = TINY_VARIABLE in os.environ  # sizes that only test the benchmarks themselves
 
 # Given a scratch folder, a contender imports and sets up what it needs, and returns the work that is timed.
 # The work waits for its device. If it returns text, the table shows that as a note.

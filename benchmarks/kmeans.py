@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.case import Case, Work
+from benchmarks.case import TINY, Case, Work
 
-COUNT, WIDTH, K, SEEDS, SLACK = 423_904, 20, 23, range(5), 1.005
+COUNT, WIDTH, K, SEEDS, SLACK = 1024 if TINY else 423_904, 20, 23, range(5), 1.005
 Cluster = Callable[..., float]  # (points, seed, **effort) -> inertia
 
 
@@ -47,6 +47,16 @@ def _faiss(points: np.ndarray, seed: int, **effort: int) -> float:
     return model.assign(points)[0].sum()
 
 
+def _torch(points: np.ndarray, seed: int, **effort: int) -> float:
+    import torch
+
+    from benchmarks import torch_models
+
+    torch.manual_seed(seed)
+    on_device = torch_models.to_device(points)
+    return min(torch_models.kmeans(on_device, K, iterations=20)[1] for _ in range(effort["restarts"]))
+
+
 def _least_effort(cluster: Cluster, name: str, efforts: Sequence[int]) -> Callable[[Path], Work]:
     def set_up(scratch: Path) -> Work:
         with np.load(scratch / "kmeans.npz") as file:
@@ -73,6 +83,7 @@ CASES = [
         amount=1,
         ours=_least_effort(_ours, "restarts", (1, 2, 4, 8)),
         peers={
+            "PyTorch": _least_effort(_torch, "restarts", (1, 2, 4, 8)),
             "scikit-learn": _least_effort(_scikit_learn, "max_iter", (5, 10, 20, 300)),
             "faiss": _least_effort(_faiss, "nredo", (1, 2, 4, 8, 16, 32)),
         },

@@ -7,9 +7,10 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.case import Work
+from benchmarks.case import TINY, Work
 
-_ENOUGH = ((5, 2.0), (3, 6.0), (1, 20.0))  # calls and seconds: slow work is repeated less often
+# Calls and seconds: slow work is repeated less often.
+_ENOUGH = ((1, 0.0),) if TINY else ((5, 2.0), (3, 6.0), (1, 20.0))
 
 
 def median_seconds(work: Work) -> tuple[float, object]:
@@ -23,14 +24,18 @@ def median_seconds(work: Work) -> tuple[float, object]:
     return statistics.median(times), result
 
 
+def timed(work: Work) -> dict[str, object]:
+    seconds, result = median_seconds(work)
+    return {"seconds": seconds, "note": result if isinstance(result, str) else ""}
+
+
 def main(subject: str, case: str, contender: str, scratch: str) -> None:
     if contender == "sslspec":
         from sslspec import tune_process
 
         tune_process()  # as the launcher does
     set_up = importlib.import_module(f"benchmarks.{subject}").CASES[int(case)].contenders[contender]
-    seconds, result = median_seconds(set_up(Path(scratch)))
-    print(json.dumps({"seconds": seconds, "note": result if isinstance(result, str) else ""}))
+    print(json.dumps(timed(set_up(Path(scratch)))))
 
 
 if __name__ == "__main__":

@@ -1,35 +1,54 @@
-"""The training step of a packaged config, exactly as the loop compiles it."""
+"""The models and training steps of the packaged configs, exactly as the loop runs them."""
+
+import dataclasses
+from typing import Any
 
 import numpy as np
 
-from benchmarks.case import Work
+from benchmarks.case import TINY, Work
+
+_TINY_MODELS = {
+    "deepcluster_rn": {"model.widths": (8,), "model.blocks": 1},
+    "sgssc": {"model.depth": 1, "model.width": 16, "model.mlp_width": 16},
+}
 
 
-def method_of(config_name: str) -> tuple:
-    """The config's method and its `TrainSettings`."""
+def method_of(config_name: str, spec: dict[str, Any] | None = None) -> tuple:
+    """The config's method, or that of `spec` on its encoder, and its `TrainSettings`."""
     from sslspec.methods import build_method
     from sslspec.models import build_encoder
     from sslspec.runs.config_files import load_config
     from sslspec.training.settings import TrainSettings
 
-    config = load_config(config_name)
-    return build_method(config.method.to_dict(), build_encoder(config.model.to_dict())), TrainSettings(**config.train)
+    config = load_config(config_name, _TINY_MODELS[config_name] if TINY else {})
+    method = build_method(spec or config.method.to_dict(), build_encoder(config.model.to_dict()))
+    return method, TrainSettings(**config.train)
 
 
-def training_step(config_name: str, batch: dict[str, np.ndarray]) -> Work:
+def training_steps(method: Any, settings: Any, columns: dict[str, np.ndarray], batch_size: int, steps: int) -> Work:
+    """Work that takes the next `steps` steps of the real loop, with its input path and its plans."""
     import jax
 
-    from sslspec.training import sharding
-    from sslspec.training.step import init_state, make_optimizer, train_step
+    from sslspec.io.examples import ArrayExamples
+    from sslspec.training.loop import Trainer
 
-    method, settings = method_of(config_name)
-    optimizer = make_optimizer(settings, settings.steps)
-    on_device = sharding.load_sharded(lambda rows: {key: batch[key][rows] for key in batch}, np.arange(len(batch["x"])))
-    state, step = init_state(method, optimizer, on_device, 0), train_step(method, optimizer)
-    seed = sharding.replicate(np.uint32(0))
+    settings = dataclasses.replace(settings, batch_size=batch_size, epochs=100_000)
+    trainer = Trainer(method, ArrayExamples(**columns), settings, seed=0, folder=None)
+    trainer.start(pretrained=None)
+    launched = trainer.launch_steps()
 
     def work() -> None:
-        nonlocal state
-        state, _ = jax.block_until_ready(step(state, on_device, seed))
+        last = trainer.step + steps
+        while trainer.step < last:
+            next(launched)
+        jax.block_until_ready(trainer.state)
 
     return work
+
+
+def embedding(config_name: str, x: np.ndarray, batch_size: int, *, exact: bool) -> Work:
+    from sslspec.training.embedding import Embedder, init_encoder
+
+    encoder = method_of(config_name)[0].encoder
+    embedder = Embedder(encoder, init_encoder(encoder, x, 0), batch_size=batch_size, exact=exact)
+    return lambda: embedder(x)

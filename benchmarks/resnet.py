@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.case import Case, Work
-from benchmarks.our_step import method_of, training_step
+from benchmarks.case import TINY, Case, Work
+from benchmarks.our_step import embedding, method_of, training_steps
 
-BATCH, K, COMPONENTS, EPOCH_TILES = 128, 23, 20, 256
+K, COMPONENTS = 23, 20
+BATCH, EPOCH_TILES = (16, 32) if TINY else (128, 256)
 FORWARD_FLOPS, STEM_FLOPS = 1.133e9, 0.026e9  # a tile's, as direct convolutions
 TRAINING_FLOPS = 3 * FORWARD_FLOPS - STEM_FLOPS
 
@@ -20,48 +21,22 @@ def tiles(count: int) -> np.ndarray:
 
 
 def our_training(_scratch: Path) -> Work:
-    return training_step("deepcluster_rn", {"x": tiles(BATCH), "cluster": np.arange(BATCH, dtype=np.int32) % K})
+    columns = {"x": tiles(8 * BATCH), "label": np.arange(8 * BATCH, dtype=np.int32) % K}
+    return training_steps(*method_of("deepcluster_rn", {"name": "supervised", "classes": K}), columns, BATCH, 1)
 
 
 def our_embedding(_scratch: Path) -> Work:
-    from sslspec.training.embedding import Embedder, init_encoder
-
-    encoder, x = method_of("deepcluster_rn")[0].encoder, tiles(BATCH)
-    return functools.partial(Embedder(encoder, init_encoder(encoder, x, 0), batch_size=BATCH), x)
+    return embedding("deepcluster_rn", tiles(BATCH), BATCH, exact=True)
 
 
 def our_epoch(_scratch: Path) -> Work:
-    """What the loop does in an epoch, without its compiling, logging and checkpoints."""
-    import jax
-
-    from sslspec.methods.method import EpochContext
-    from sslspec.training import sharding
-    from sslspec.training.embedding import Embedder
-    from sslspec.training.step import init_state, make_optimizer, train_step
-
-    (method, settings), x, rng = method_of("deepcluster_rn"), tiles(EPOCH_TILES), np.random.default_rng(0)
-    optimizer, seed = make_optimizer(settings, settings.steps), sharding.replicate(np.uint32(0))
-    state, step = init_state(method, optimizer, {"x": x[:BATCH]}, 0), train_step(method, optimizer)
-
-    def work() -> None:
-        nonlocal state
-        variables = {
-            name: collection["encoder"] for name, collection in jax.tree.map(np.array, state.variables).items()
-        }
-        embed = functools.partial(Embedder(method.encoder, variables, batch_size=BATCH), x)
-        plan = method.plan_epoch(EpochContext(0, len(x), rng, embed, {}))
-        assert not plan.collapse, plan.collapse
-        for rows in plan.order.reshape(-1, BATCH):
-            batch = sharding.load_sharded(lambda rows: {"x": x[rows], "cluster": plan.targets["cluster"][rows]}, rows)
-            state, _ = jax.block_until_ready(step(state, batch, seed))
-
-    return work
+    return training_steps(*method_of("deepcluster_rn"), {"x": tiles(EPOCH_TILES)}, BATCH, EPOCH_TILES // BATCH)
 
 
 def torch_training(_scratch: Path, **setting: bool) -> Work:
-    from benchmarks.torch_models import TorchResNet, to_device
+    from benchmarks.torch_models import TorchResNet, repeated, to_device
 
-    return functools.partial(TorchResNet(K, **setting).train, to_device(tiles(BATCH)), to_device(np.arange(BATCH) % K))
+    return repeated(1, TorchResNet(K, **setting).train, to_device(tiles(BATCH)), to_device(np.arange(BATCH) % K))
 
 
 def torch_embedding(_scratch: Path, **setting: bool) -> Work:
@@ -71,29 +46,27 @@ def torch_embedding(_scratch: Path, **setting: bool) -> Work:
 
 
 def torch_epoch(_scratch: Path, **setting: bool) -> Work:
-    from sklearn.cluster import KMeans
-    from sklearn.decomposition import PCA
-    from sklearn.preprocessing import normalize
-
-    from benchmarks.torch_models import TorchResNet, to_device
+    from benchmarks.torch_models import TorchResNet, kmeans, to_device, wait, whitened
 
     network, x, rng = TorchResNet(K, **setting), tiles(EPOCH_TILES), np.random.default_rng(0)
+    on_device = to_device(x)
 
     def work() -> None:
         features = np.concatenate([network.embed(batch) for batch in x.reshape(-1, BATCH, 128, 128)])
-        labels = KMeans(K).fit_predict(normalize(PCA(COMPONENTS, whiten=True).fit_transform(features)))
-        for rows in rng.permutation(len(x)).reshape(-1, BATCH):
-            network.train(to_device(x[rows]), to_device(labels[rows].astype(np.int64)))
+        labels, _ = kmeans(whitened(to_device(features), COMPONENTS), K, iterations=20)
+        for rows in to_device(rng.permutation(len(x)).reshape(-1, BATCH)):
+            network.train(on_device[rows], labels[rows])
+        wait()
 
     return work
 
 
-def _case(title: str, count: int, ours: Any, torch: Callable[..., Work], flops: float, peer: str = "PyTorch") -> Case:
+def _case(title: str, count: int, ours: Any, torch: Callable[..., Work], flops: float) -> Case:
     tuned = {"channels last, bfloat16": functools.partial(torch, channels_last=True, bfloat16=True)}
     compiled = {"those, compiled": functools.partial(torch, channels_last=True, bfloat16=True, compiled=True)}
     if torch is not torch_epoch:
         tuned = {"channels last": functools.partial(torch, channels_last=True), **tuned}
-    return Case(title, "tiles", count, ours, {peer: torch}, tuned, compiled, count * flops)
+    return Case(title, "tiles", count, ours, {"PyTorch": torch}, tuned, compiled, count * flops)
 
 
 CASES = [
@@ -105,6 +78,5 @@ CASES = [
         our_epoch,
         torch_epoch,
         FORWARD_FLOPS + TRAINING_FLOPS,
-        "PyTorch with scikit-learn",
     ),
 ]

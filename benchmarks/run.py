@@ -21,8 +21,8 @@ from typing import Any
 from benchmarks.case import Case
 
 SUBJECTS = ("resnet", "sgssc_step", "kmeans", "sweep_csv")
-_ROOT = Path(__file__).resolve().parents[1]
-_COLUMNS = ("Work", "Unit", "sslspec", "Peer", "Ratio", "Peer's best setting", "Ratio", "Share of float32 peak")
+ROOT = Path(__file__).resolve().parents[1]
+COLUMNS = ("Work", "Unit", "sslspec", "Peer", "Ratio", "Peer's best setting", "Ratio", "Share of float32 peak")
 _VERSIONS = (
     "import importlib.metadata as m, sys; "
     "print(*sorted({f'{d.name} {d.version}' for d in m.distributions() if d.name in sys.argv}), sep=', ')"
@@ -42,7 +42,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         peak = _print_machine(peers, scratch)
-        print(_line(_COLUMNS), _line(["---"] * len(_COLUMNS)), sep="\n")
+        print(line(COLUMNS), line(["---"] * len(COLUMNS)), sep="\n")
         for subject in arguments.only or SUBJECTS:
             for index, case in enumerate(importlib.import_module(f"benchmarks.{subject}").CASES):
                 if case.prepare:
@@ -52,7 +52,7 @@ def main() -> None:
                     for name in case.contenders
                     if name == "sslspec" or (peers and (arguments.compile or name not in case.compiled_peers))
                 }
-                print(_line(row(case, results, peak)), flush=True)
+                print(line(row(case, results, peak)), flush=True)
 
 
 def row(case: Case, results: dict[str, dict[str, Any]], peak_flops: float) -> list[str]:
@@ -97,13 +97,13 @@ def _measure(python: str, subject: str, index: int, contender: str, scratch: Pat
 
 
 def _output(*command: str) -> str:
-    process = subprocess.run(command, cwd=_ROOT, stdout=subprocess.PIPE, text=True)
+    process = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
     if process.returncode:
         sys.exit(f"this failed: {' '.join(command)}")
     return process.stdout.strip()
 
 
-def _line(cells: Any) -> str:
+def line(cells: Any) -> str:
     return f"| {' | '.join(cells)} |"
 
 

@@ -1,40 +1,56 @@
-"""One SGSSC step on 64 frames of 128 IQ samples: mask, FFT target, ViT-1D, loss, gradient and Adam."""
+"""SGSSC on frames of 128 IQ samples: steps of 64 (mask, FFT target, ViT-1D, loss, gradient, Adam), and embedding."""
 
 import functools
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.case import Case, Work
-from benchmarks.our_step import training_step
+from benchmarks.case import TINY, Case, Work
+from benchmarks.our_step import embedding, method_of, training_steps
 
-BATCH = 64
+BATCH, STEPS = 64, 4 if TINY else 32
+EMBEDDED = 256 if TINY else 1024
 FRAME_FLOPS = 6 * (8 * (32 * 128 + 8 * (4 * 128 * 128 + 2 * 128 * 1024 + 2 * 8 * 128)) + 1024 * 256)
 
 
-def frames() -> np.ndarray:
-    return np.random.default_rng(0).standard_normal((BATCH, 2, 128), np.float32)
+def frames(count: int) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((count, 2, 128), np.float32)
 
 
 def ours(_scratch: Path) -> Work:
-    return training_step("sgssc", {"x": frames()})
+    return training_steps(*method_of("sgssc"), {"x": frames((1 if TINY else 16) * STEPS * BATCH)}, BATCH, STEPS)
 
 
 def with_torch(_scratch: Path, **setting: bool) -> Work:
-    from benchmarks.torch_models import TorchSgssc, to_device
+    from benchmarks.torch_models import TorchSgssc, repeated, to_device
 
-    return functools.partial(TorchSgssc(**setting).train, to_device(frames()))
+    return repeated(STEPS, TorchSgssc(**setting).train, to_device(frames(BATCH)))
+
+
+def torch_embedding(_scratch: Path, **setting: bool) -> Work:
+    from benchmarks.torch_models import TorchSgssc
+
+    return functools.partial(TorchSgssc(**setting).embed, frames(EMBEDDED))
 
 
 CASES = [
     Case(
         title="SGSSC training step",
         unit="frames",
-        amount=BATCH,
+        amount=STEPS * BATCH,
         ours=ours,
         peers={"PyTorch": with_torch},
         tuned_peers={"bfloat16, fused Adam": functools.partial(with_torch, bfloat16=True)},
         compiled_peers={"those, compiled": functools.partial(with_torch, bfloat16=True, compiled=True)},
-        flops=BATCH * FRAME_FLOPS,
-    )
+        flops=STEPS * BATCH * FRAME_FLOPS,
+    ),
+    Case(
+        title="SGSSC embedding",
+        unit="frames",
+        amount=EMBEDDED,
+        ours=lambda _scratch: embedding("sgssc", frames(EMBEDDED), EMBEDDED, exact=False),
+        peers={"PyTorch": torch_embedding},
+        tuned_peers={"bfloat16": functools.partial(torch_embedding, bfloat16=True)},
+        flops=EMBEDDED * FRAME_FLOPS / 3,
+    ),
 ]

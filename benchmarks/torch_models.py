@@ -1,21 +1,57 @@
 """The papers' models as a PyTorch user would write them. Only the peers' environment imports this."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+_COMPILE_MODE = "reduce-overhead" if DEVICE == "cuda" else None  # CUDA graphs
+torch.backends.cudnn.benchmark = True
 
 
 def to_device(array: np.ndarray) -> Tensor:
     return torch.from_numpy(array).to(DEVICE)
 
 
+def wait() -> None:
+    if DEVICE == "cuda":
+        torch.cuda.synchronize()
+
+
+def repeated(steps: int, train: Callable[..., None], *batch: Tensor) -> Callable[[], None]:
+    def work() -> None:
+        for _ in range(steps):
+            train(*batch)
+        wait()
+
+    return work
+
+
+def whitened(features: Tensor, components: int) -> Tensor:
+    left = torch.linalg.svd(features - features.mean(0), full_matrices=False).U
+    return nn.functional.normalize(left[:, :components])
+
+
+def kmeans(points: Tensor, k: int, iterations: int) -> tuple[Tensor, float]:
+    """Labels and inertia, by k-means++ and Lloyd's iterations on a sample of the size that ours takes."""
+    sample = points[torch.randperm(len(points), device=DEVICE)[:16_384]]
+    centroids = sample[:1]
+    for _ in range(k - 1):
+        squares = torch.cdist(sample, centroids).amin(1) ** 2
+        centroids = torch.cat([centroids, sample[torch.multinomial(squares, 1)]])
+    for _ in range(iterations):
+        members = nn.functional.one_hot(torch.cdist(sample, centroids).argmin(1), k).T.float()
+        centroids = members @ sample / members.sum(1, keepdim=True).clamp(min=1)
+    distances, labels = torch.cdist(points, centroids).min(1)
+    return labels, distances.square().sum().item()
+
+
 def _descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()
-    loss.item()  # waits for the device
 
 
 def _conv_norm(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
@@ -51,7 +87,7 @@ class TorchResNet:
         self.model, self.bfloat16 = resnet18(k).to(DEVICE, memory_format=layout), bfloat16
         assert k != 23 or sum(weights.numel() for weights in self.model.parameters()) == 11_182_039
         self.optimizer = torch.optim.AdamW(self.model.parameters(), 1e-3, weight_decay=1e-5, fused=bfloat16 or None)
-        self.encoder = torch.compile(self.model[0], disable=not compiled)
+        self.encoder = torch.compile(self.model[0], mode=_COMPILE_MODE, disable=not compiled)
 
     def train(self, tiles: Tensor, labels: Tensor) -> None:
         self.model.train()
@@ -75,12 +111,21 @@ class _SpectrumPredictor(nn.Module):
         self.rest = nn.Sequential(*layers, nn.LayerNorm(128), nn.Flatten(), nn.Linear(8 * 128, 256))
 
     def forward(self, frames: Tensor) -> Tensor:
-        return self.rest(self.embed(frames.unflatten(2, (8, 16)).transpose(1, 2).flatten(2)) + self.position)
+        return self.rest(self._tokens(frames))
+
+    def pooled(self, frames: Tensor) -> Tensor:
+        return self.rest[:-2](self._tokens(frames)).mean(1)
+
+    def _tokens(self, frames: Tensor) -> Tensor:
+        return self.embed(frames.unflatten(2, (8, 16)).transpose(1, 2).flatten(2)) + self.position
 
 
 class TorchSgssc:
     def __init__(self, *, bfloat16: bool = False, compiled: bool = False) -> None:
-        self.model, self.bfloat16 = torch.compile(_SpectrumPredictor().to(DEVICE), disable=not compiled), bfloat16
+        self.model, self.bfloat16 = (
+            torch.compile(_SpectrumPredictor().to(DEVICE), mode=_COMPILE_MODE, disable=not compiled),
+            bfloat16,
+        )
         self.optimizer = torch.optim.Adam(self.model.parameters(), 1e-4, fused=bfloat16 or None)
 
     def train(self, frames: Tensor) -> None:
@@ -89,3 +134,8 @@ class TorchSgssc:
         with torch.autocast(DEVICE, torch.bfloat16, self.bfloat16):
             loss = nn.functional.mse_loss(self.model(masked), true)
         _descend(self.optimizer, loss)
+
+    def embed(self, frames: np.ndarray) -> np.ndarray:
+        self.model.eval()
+        with torch.inference_mode(), torch.autocast(DEVICE, torch.bfloat16, self.bfloat16):
+            return self.model.pooled(to_device(frames)).float().cpu().numpy()

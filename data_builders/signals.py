@@ -42,7 +42,9 @@ def signal_examples(signals: Signals) -> Examples:
     """Examples with the one key `x`, float32 (C, L), in the order of `signals`. They are built once and then reused."""
     content = _content(signals)
     stored = built_examples(SslspecSignals, content)
-    return stored if "x" in content.columns else ExampleView(stored, transform=lambda batch: {"x": codes.decode(batch)})
+    if "x" in content.columns:
+        return stored
+    return ExampleView(stored, transform=lambda batch: {"x": codes.decode(batch)}, on_device=True)
 
 
 def _signals(path: str, read_options: Mapping[str, Any]) -> Signals:

@@ -45,7 +45,7 @@ class SslspecTiles(ColumnBuilder):
 def tile_examples(grid: TileGrid, tiles: np.ndarray | None = None, *, subtract_floor: bool = False) -> Examples:
     """The grid's tiles, or those with the rising indices `tiles`. `x` is power in dB (H, W), NaN where missing."""
     stored = built_examples(SslspecTiles, _content(grid, tiles, subtract_floor))
-    return ExampleView(stored, transform=lambda batch: {"x": decode(batch)})
+    return ExampleView(stored, transform=lambda batch: {"x": decode(batch)}, on_device=True)
 
 
 def _recording(path: str, read_options: Mapping[str, Any]) -> Recording:

@@ -57,7 +57,7 @@ class Feed:
     def keep_on_devices(self) -> None:
         """Copy all examples to every device, if they fit. From then on only their indices are sent."""
         size = len(self)
-        if size * self._example_bytes > _RESIDENT_SHARE * sharding.device_memory():
+        if self._resident or size * self._example_bytes > _RESIDENT_SHARE * sharding.device_memory():
             return
         run = int(np.clip(_LOAD_BYTES // self._example_bytes, 1, size))
         starts = np.minimum(np.arange(0, size, run), size - run)

@@ -54,7 +54,7 @@ def train(
     With a `folder`, checkpoints and TensorBoard logs are kept there, and a second call resumes from them to the
     result of an uninterrupted run.
     """
-    run = _Run(method, examples, settings, seed, folder)
+    run = Trainer(method, examples, settings, seed, folder)
     resumed = run.resume()
     if np.ptp(hosts.of_all(run.step)):
         raise InputError("the hosts see different checkpoints; give a --workdir that they all share, or one on gs://")
@@ -65,7 +65,9 @@ def train(
     return run.result()
 
 
-class _Run:
+class Trainer:
+    """One run of the loop. `train` is its usual course."""
+
     state: TrainState
     plan: EpochPlan
 
@@ -79,6 +81,7 @@ class _Run:
         self.steps_per_epoch = -(-len(examples) // self.batch_size)
         self.total_steps = settings.total_steps(self.steps_per_epoch)
         self.optimizer = make_optimizer(settings, self.total_steps)
+        self.advance = train_step(method, self.optimizer)
         self.reinitialiser = functools.cache(functools.partial(reinitialise, method, self.optimizer))
         self.step, self.seconds, self.ending, self.curves = 0, 0.0, "", Curves()
         self.last_good: dict[str, Any] = {}  # the variables at the last plan that looked at them and saw no collapse
@@ -116,10 +119,8 @@ class _Run:
 
     def _take_steps(self, history: History, bar: tqdm) -> None:
         pace = Pace(self.settings, self.seconds)
-        if self.total_steps - self.step > self.steps_per_epoch:
-            self.feed.keep_on_devices()
         pending, reviewed = [], self.step
-        with deferred_interruption() as interruption, contextlib.closing(self._launch_steps()) as launched:
+        with deferred_interruption() as interruption, contextlib.closing(self.launch_steps()) as launched:
             for metrics in launched:
                 pending.append(metrics)
                 ends_epoch = self.step % self.steps_per_epoch == 0 or self.step == self.total_steps
@@ -143,9 +144,11 @@ class _Run:
                     self.save()
                     pace.note_checkpoint()
 
-    def _launch_steps(self) -> Generator[Metrics, None, None]:
+    def launch_steps(self) -> Generator[Metrics, None, None]:
         """Start one call after the other, without waiting for the devices, and yield each one's metrics."""
-        advance, seed = train_step(self.method, self.optimizer), sharding.replicate(np.uint32(self.seed))
+        if self.total_steps - self.step > self.steps_per_epoch:
+            self.feed.keep_on_devices()
+        seed = sharding.replicate(np.uint32(self.seed))
         size = min(self.feed.batches_per_chunk(self.batch_size), self.steps_per_epoch)
         # On a CPU a launch costs little, and a convolution's gradient runs 80 times slower within a scan.
         scans = size >= _FEWEST_SCANNED and sharding.on_accelerator()
@@ -166,7 +169,7 @@ class _Run:
             for chunk in self.feed.chunks(indices, self.plan.targets):
                 wanted = min(size, last - self.step)
                 for position in [whole_chunk] if scans and wanted == size else positions[:wanted]:
-                    self.state, metrics = advance(self.state, chunk, position, seed)
+                    self.state, metrics = self.advance(self.state, chunk, position, seed)
                     self.step += position.size
                     yield metrics
 

@@ -45,7 +45,7 @@ class TileFeatures:
 
     @functools.cached_property
     def _embedder(self) -> Embedder:
-        return Embedder(build_encoder(self.spec), self.variables, batch_size=self.batch_size)
+        return Embedder(build_encoder(self.spec), self.variables, batch_size=self.batch_size, exact=True)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

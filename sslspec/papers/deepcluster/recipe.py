@@ -37,7 +37,7 @@ def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
     _check(config, context)
     tiles_db, subtract_floor = prepare(config, grid), config.data.subtract_floor
     range_db = gated_range(tiles_db) if subtract_floor else power_range(tiles_db)
-    tiles = ExampleView(tiles_db, transform=lambda batch: {"x": scale_tiles(batch["x"], range_db)})
+    tiles = ExampleView(tiles_db, transform=lambda batch: {"x": scale_tiles(batch["x"], range_db)}, on_device=True)
     k = config.cluster.k if config.cluster.k <= len(tiles) else max(1, len(tiles) // 2)
     if k < config.cluster.k:
         _logger.warning("Too few tiles (%d) for %d clusters; making %d.", len(tiles), config.cluster.k, k)

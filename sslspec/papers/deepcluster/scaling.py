@@ -1,5 +1,7 @@
 """From tiles in dB to an encoder's input, between 0 and 1."""
 
+from typing import Any
+
 import numpy as np
 
 from sslspec.activity.noise_gate import cfar_threshold_db
@@ -32,13 +34,16 @@ def gated_range(excess_db: Examples) -> tuple[float, float]:
     return low, max(peak, low + 1)
 
 
-def scale_tiles(tiles_db: np.ndarray, range_db: tuple[float, float]) -> np.ndarray:
-    """Scale (N, H, W) to 0..1. A missing value takes its bin's mean, or else its tile's, so that it draws no edge."""
-    low, high = range_db
+def scale_tiles(tiles_db: Any, range_db: tuple[float, float]) -> Any:
+    """Scale (N, H, W) of NumPy or JAX to 0..1.
+
+    A missing value takes its bin's mean, or else its tile's, so that it draws no edge.
+    """
+    xp, (low, high) = tiles_db.__array_namespace__(), range_db
     tiles = ((tiles_db - low) / (high - low)).clip(0, 1).astype(np.float32, copy=False)
-    for index in np.flatnonzero(np.isnan(tiles.sum((1, 2)))):
-        missing = np.isnan(tiles[index])
-        sums, counts = np.nansum(tiles[index], 0), (~missing).sum(0)
-        means = np.where(counts > 0, sums / counts.clip(1), sums.sum() / max(counts.sum(), 1))
-        np.copyto(tiles[index], means, where=missing)
-    return tiles
+    known = ~xp.isnan(tiles)
+    if xp is np and known.all():
+        return tiles
+    sums, counts = xp.where(known, tiles, 0).sum(1, keepdims=True), known.sum(1, np.float32, keepdims=True)
+    tile_means = sums.sum(2, keepdims=True) / counts.sum(2, keepdims=True).clip(1)
+    return xp.where(known, tiles, xp.where(counts > 0, sums / counts.clip(1), tile_means))
