@@ -23,8 +23,11 @@ def without_a_step(examples: Any, batch_size: int) -> Work:
         def __call__(self, batch: Any) -> tuple:
             return self.param("loss", nn.initializers.zeros, ()), {}
 
+    arrived = [None]
+
     def nothing(state: Any, chunk: Any, position: Any, seed: Any) -> tuple:
-        jax.block_until_ready(chunk)
+        if chunk is not arrived[0]:
+            arrived[0] = jax.block_until_ready(chunk)
         return state, {"loss": np.zeros(position.shape)}
 
     trainer = Trainer(Idle(None), examples, TrainSettings(EPOCHS, batch_size=batch_size), seed=0, folder=None)
