@@ -25,7 +25,7 @@ class Source:
 
     name: str
     whole: bool = False  # an IQ recording that was cut into frames: it gets one prediction
-    rate_hz: float | None = None
+    rate_hz: float | None = None  # of its frames
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

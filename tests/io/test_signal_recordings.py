@@ -117,3 +117,24 @@ def test_short_frames_cover_every_active_block(blocks, length):
     for start in starts:
         assert 0 <= start <= 100 * BLOCK - length
         assert np.any((active < start + length) & (start < active + BLOCK))
+
+
+@pytest.mark.parametrize(
+    ("rate", "tone_hz", "found_hz"), [(1024e3, 30e3, 30e3), (100e3, -20e3, -20e3), (2e6, 6e5, 5e4)]
+)
+def test_recordings_at_other_rates_give_the_same_pulses(tmp_path, rate, tone_hz, found_hz):
+    seconds = np.arange(round(0.1 * rate)) / rate
+    on = (seconds > 0.04) & (seconds < 0.05) & (seconds % 2e-3 < 1e-3)
+    iq = recording(count=len(seconds), noise=0.001) + on * np.exp(2j * np.pi * tone_hz * seconds)
+    signals = load_signals(save(tmp_path / f"a_{rate:.0f}sps.cf32", iq.astype(np.complex64)), rates_hz=[250e3, 20e6])
+    (frame,) = signals.x[:, 0] + 1j * signals.x[:, 1]
+    assert signals.sources[0].rate_hz == 250e3 and signals.index[0] == pytest.approx(0.04 * rate, abs=BLOCK)
+    edges = np.flatnonzero(np.diff(np.abs(frame) > 0.5, prepend=False))
+    np.testing.assert_allclose(np.diff(edges), [250] * 9, atol=4)  # five pulses of 1 ms
+    assert np.fft.fftfreq(4096, 1 / 250e3)[np.abs(np.fft.fft(frame)).argmax()] == pytest.approx(found_hz, abs=200)
+
+
+def test_a_folder_of_several_rates_gets_one(tmp_path):
+    for name in "a_250k", "b_250k", "c_1000k", "d_1000k", "e":
+        save(tmp_path / f"{name}.cf32", recording((1280, 2560, 0.5)))
+    assert [source.rate_hz for source in load_signals(tmp_path).sources] == [250e3] * 4 + [None]

@@ -8,7 +8,7 @@ import logging
 import os
 import pkgutil
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sslspec.errors import InputError
@@ -48,6 +48,7 @@ def load_signals(
     sample_rate_hz: float | None = None,
     center_hz: float | None = None,
     format: str = "",
+    rates_hz: Sequence[float] = (),
 ) -> Signals:
     """Read radio frames or other series, with whatever labels they have. Large sets stay on disk until indexed.
 
@@ -57,16 +58,18 @@ def load_signals(
         sample_rate_hz: Instead of what an IQ file or its name says.
         center_hz: Likewise, the centre frequency.
         format: The suffix that the files should have had, such as `cu8` or `tsv`.
+        rates_hz: The sample rates that frames may have; an IQ recording is resampled to the nearest. By default there
+            is one, the lower quartile of the recordings' own.
     """
     options = ReadOptions(sample_rate_hz=sample_rate_hz, center_hz=center_hz, format=format)
-    signals = _read_local(local_input(path), frame_length, options)
+    signals = _read_local(local_input(path), frame_length, options, rates_hz)
     if not in_bucket(path):
         return signals
     sources = tuple(dataclasses.replace(source, name=with_urls(source.name)) for source in signals.sources)
     return dataclasses.replace(signals, sources=sources)
 
 
-def _read_local(given: Path, frame_length: int | None, options: ReadOptions) -> Signals:
+def _read_local(given: Path, frame_length: int | None, options: ReadOptions, rates_hz: Sequence[float]) -> Signals:
     files = list_files(given)
     if given.is_dir() and har_parts(given):
         with _errors_of(given):
@@ -76,7 +79,7 @@ def _read_local(given: Path, frame_length: int | None, options: ReadOptions) -> 
     if not requested and (recordings := iq_recordings_among(files, options.format)):
         fixed = itertools.takewhile(lambda part: not glob.has_magic(part), given.parts[:-1])
         root = given if given.is_dir() else given.parent if given.is_file() else Path(*fixed)
-        return read_iq_recordings(recordings, root, frame_length, options)
+        return read_iq_recordings(recordings, root, frame_length, options, rates_hz)
     untold = [file for file in files if requested and file.suffix.lower() in (requested, *UNTELLING)]
     chosen = files if files == [given] else untold or _data_among(files)
     if not chosen:

@@ -3,7 +3,9 @@
 import dataclasses
 import itertools
 import logging
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +20,7 @@ from sslspec.io.recordings import load_recording, raw_iq, sigmf
 from sslspec.io.recordings.formats import requested_suffix, suffixes_of
 from sslspec.io.recordings.options import ReadOptions
 from sslspec.io.signal_readers.bursts import BLOCK, active_blocks, burst_frames, even_frames
+from sslspec.io.signal_readers.resampling import common_rates, nearest_rate, read_resampled, samples_per_frame_sample
 from sslspec.io.signals import Signals, Source
 
 FRAME_LENGTH = 4096  # 16 ms at 250 kS/s: enough pulses of a sensor or a remote control to show their timing
@@ -48,7 +51,9 @@ def iq_recordings_among(files: list[Path], format: str) -> dict[Path, str]:
     }
 
 
-def read_iq_recordings(paths: dict[Path, str], root: Path, frame_length: int | None, options: ReadOptions) -> Signals:
+def read_iq_recordings(
+    paths: dict[Path, str], root: Path, frame_length: int | None, options: ReadOptions, rates_hz: Sequence[float]
+) -> Signals:
     """`root` is the folder whose subfolders name the classes."""
     if frame_length is not None and not _SHORTEST_FRAME <= frame_length <= arrays.MAX_LENGTH:
         raise InputError(f"frame_length must be from {_SHORTEST_FRAME} to {arrays.MAX_LENGTH}, not {frame_length}")
@@ -69,26 +74,34 @@ def read_iq_recordings(paths: dict[Path, str], root: Path, frame_length: int | N
         for path, recording in opened.items()
         if path not in data_files
     }
-    length = frame_length or _default_length([stretch for stretches in files.values() for stretch in stretches])
-    sources = tuple(Source(str(path), True, stretches[0].samples.rate_hz) for path, stretches in files.items())
-    if len(rates := {source.rate_hz for source in sources if source.rate_hz}) > 1:
-        _log.warning(
-            "The recordings have %d sample rates and are not resampled, so a rate may pass for a class.", len(rates)
-        )
+    own_rates = [stretches[0].samples.rate_hz for stretches in files.values()]
+    allowed = rates_hz or common_rates(own_rates)
+    sources = tuple(
+        Source(str(path), True, nearest_rate(rate, allowed)) for path, rate in zip(files, own_rates, strict=True)
+    )
+    ratios = [samples_per_frame_sample(rate, source.rate_hz) for rate, source in zip(own_rates, sources, strict=True)]
+    if changed := [source.rate_hz for source, ratio in zip(sources, ratios, strict=True) if ratio != 1]:
+        _log.info("Resampling %d recording(s) to %s S/s.", len(changed), " or ".join(f"{r:,.0f}" for r in set(changed)))
+    length = frame_length or _default_length(list(files.values()), ratios)
+    spans = [math.ceil(length * ratio) for ratio in ratios]  # of a frame, in each file's own samples
 
-    cuts = [(i, stretch, starts) for i, part in enumerate(files.values()) for stretch, starts in _cut(part, length)]
+    cuts = [(i, stretch, starts) for i, part in enumerate(files.values()) for stretch, starts in _cut(part, spans[i])]
     cut_of = np.repeat(np.arange(len(cuts)), [len(starts) for _, _, starts in cuts])
     starts = np.concatenate([starts for _, _, starts in cuts]).astype(np.int64)
 
     def read(rows: np.ndarray) -> np.ndarray:
         frames = np.zeros((len(rows), length), np.complex64)
         for frame, cut, start in zip(frames, cut_of[rows], starts[rows].tolist(), strict=True):
-            found = cuts[cut][1].samples.read(start, min(start + length, cuts[cut][1].reach))
+            file, stretch, _ = cuts[cut]
+            found = read_resampled(stretch.samples, start, min(start + spans[file], stretch.reach), ratios[file])[
+                :length
+            ]
             frame[: len(found)] = found
         return arrays.filled(arrays.as_rows(frames, "iq"), "iq")
 
     def digest() -> str:
-        return fingerprint([starts.tolist(), [cut[1].reach for cut in cuts], [r.fingerprint for r in opened.values()]])
+        places = [starts.tolist(), [cut[1].reach for cut in cuts]]
+        return fingerprint([*places, [recording.fingerprint for recording in opened.values()], *changed])
 
     label, classes = encode_labels(np.array([stretch.label for _, stretch, _ in cuts]))
     source = np.array([i for i, _, _ in cuts], np.int32)[cut_of]
@@ -139,10 +152,14 @@ def _stretches(path: Path, captures: list[Samples], folder_class: str) -> Iterat
         yield from reversed(backwards)
 
 
-def _default_length(stretches: list[_Stretch]) -> int:
+def _default_length(files: list[list[_Stretch]], ratios: list[Fraction]) -> int:
     """Shorter than usual where the typical annotation, or else the typical recording, is."""
-    annotated = [stretch for stretch in stretches if stretch.annotated]
-    typical = np.median([stretch.stop - stretch.start for stretch in annotated or stretches])
+    sizes = [
+        ((s.stop - s.start) / float(ratio), s.annotated)
+        for part, ratio in zip(files, ratios, strict=True)
+        for s in part
+    ]
+    typical = np.median([size for size, annotated in sizes if annotated] or [size for size, _ in sizes])
     return int(np.clip(2 ** np.floor(np.log2(typical)), BLOCK, FRAME_LENGTH))
 
 

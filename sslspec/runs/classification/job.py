@@ -39,7 +39,7 @@ def _read(path: str, options: Mapping[str, Any], layout: Layout | None) -> Signa
         signals = load_signals(path, **options)
     else:
         length = options.get("frame_length") or layout.length
-        signals = layout.conform(load_signals(path, **{**options, "frame_length": length}))
+        signals = layout.conform(load_signals(path, **{**options, "frame_length": length, "rates_hz": layout.rates_hz}))
     if len(wild := signals.wild_rows):
         _logger.warning(
             "%s: a value far beyond those of the other signals, such as a fill value. It sets no scale for them.",
@@ -101,10 +101,5 @@ def predict(
         raise InputError(f"--config.data.{unused[0]} does not apply to a signal classifier")
     options = {"frame_length": layout.length, **read_options}
     signals = _read(input_path, options, layout)
-    if layout.rates_hz and (strangers := sorted(set(Layout.of(signals).rates_hz) - set(layout.rates_hz))):
-        _logger.warning(
-            "The model learnt from recordings at %s Hz, so its predictions for those at %s Hz may be wrong.",
-            *(", ".join(f"{rate:,.0f}" for rate in rates) for rates in (layout.rates_hz, strangers)),
-        )
     work = functools.partial(outputs.write_prediction, workdir, classifier, signals, Path(input_path).name)
     return this_run.predict("classification", model_dir, options | {"path": input_path}, signals.fingerprint, work)
