@@ -10,7 +10,7 @@ from sslspec.methods.method import Batch, Method, Metrics
 from sslspec.ops.losses import cross_entropy
 
 _KEPT_BINS, _BINS_BELOW = 120, 36  # of the rhythm's axis: in all, and at scales finer than 1 / bandwidth
-_CROWDING_OCTAVES = 0.5
+_CROWDING_OCTAVES = 0.3  # times the cube of a normal number: most pairs coincide, and a few lie an octave off
 
 
 class ProtocolContrast(Method):
@@ -41,8 +41,10 @@ class ProtocolContrast(Method):
 
     def _crowded(self, batch: Batch) -> jax.Array:
         """Slide all pairs to about one bandwidth, so that their timing has to tell them apart."""
-        jitter = jax.random.normal(self.make_rng("views"), batch["scale"].shape) * _CROWDING_OCTAVES * BINS_AN_OCTAVE
-        first = jnp.round(batch["scale"] + jitter).astype(int) - _BINS_BELOW
+        jitter = (
+            jax.random.normal(self.make_rng("views"), batch["scale"].shape) ** 3 * _CROWDING_OCTAVES * BINS_AN_OCTAVE
+        )
+        first = jnp.round(batch["scale"] + jitter.clip(-9, 9)).astype(int) - _BINS_BELOW
         padded = jnp.pad(batch["rhythm"], ((0, 0), (0, 0), (_BINS_BELOW, _KEPT_BINS // 2), (0, 0)))
         return jax.vmap(lambda pair, at: jax.lax.dynamic_slice_in_dim(pair, at, _KEPT_BINS, 1))(
             padded, first + _BINS_BELOW

@@ -32,7 +32,7 @@ class Programme:
     def _sound(self, rng: np.random.Generator, count: int, rate_hz: float) -> np.ndarray:
         """Syllables or notes, each a buzz or a hiss through resonances of its own."""
         if self.sound == "tones":
-            pitches = rng.uniform(self.lowest_hz, self.highest_hz, (rng.integers(2, 7), 1))
+            pitches = rng.uniform(self.lowest_hz, self.highest_hz, (rng.integers(1, 7), 1))
             return (rng.rayleigh(size=pitches.shape) * phasor(pitches / rate_hz * np.arange(count)).real).sum(0)
         if self.sound == "hiss":
             return rng.standard_normal(count)
@@ -57,6 +57,7 @@ class Programme:
 class Am:
     programme: Programme
     depth: float = 0.3  # RMS
+    carrier: float = 1.0  # its amplitude; 0 is double sideband with the carrier suppressed
     modulation = "AM"
     symbol_rate_hz = None
 
@@ -66,7 +67,7 @@ class Am:
 
     def packet(self, rng: np.random.Generator, symbols: Symbols, seconds: float, rate_hz: float) -> np.ndarray:
         sound = self.programme.analytic(rng, len(sample_times(seconds, rate_hz)), rate_hz).real
-        return (1 + np.tanh(self.depth * sound)) / (1 + self.depth**2) ** 0.5
+        return (self.carrier + np.tanh(self.depth * sound)) / (self.carrier**2 + self.depth**2) ** 0.5
 
 
 @dataclasses.dataclass(frozen=True)

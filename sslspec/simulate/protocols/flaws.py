@@ -9,24 +9,28 @@ from sslspec.simulate.pulses import log_uniform, phasor
 _KNOTS = 64  # of a slow random curve
 
 
-def on_the_air(rng: np.random.Generator, clean: np.ndarray, rate_hz: float, bandwidth_hz: float) -> np.ndarray:
+def on_the_air(
+    rng: np.random.Generator, clean: np.ndarray, rate_hz: float, bandwidth_hz: float, keyed: bool = False
+) -> np.ndarray:
     """`clean` (n,) with a random few of these, each of a random strength; its power stays about the same.
 
     From the transmitter: an amplifier that compresses, an oscillator that its own keying pulls, ramps, drift, phase
     noise and a battery that sags. From the path: echoes, fading and a tight filter. `bandwidth_hz` sets their scale.
+    A `keyed` sender may switch its very oscillator, which then sweeps through more than the bandwidth in each pulse.
     """
     width, count = min(bandwidth_hz / rate_hz, 1.0), len(clean)
     through, z = np.linspace(0, 1, count, dtype=np.float32), clean
     if rng.random() < 0.2:
         z = z * 1.15 / (1 + (np.abs(z) / rng.uniform(1.1, 2)) ** 4) ** 0.25
     tone = np.zeros(count, np.float32)
-    if rng.random() < 0.3:
-        level = np.abs(z)
-        tone += (level - _lagging(level, log_uniform(rng, 0.3, 6) / width)) * width * _signed(rng, 0.01, 0.25)
+    if rng.random() < (0.55 if keyed else 0.3):
+        level, pull = np.abs(z), _signed(rng, 0.05, min(4, 0.8 / width)) if keyed else _signed(rng, 0.01, 0.2)
+        cold = level - _lagging(level, log_uniform(rng, 0.2, 10) / width)
+        tone += (cold - np.average(cold, weights=level + 1e-9)) * width * pull
     if rng.random() < 0.4:
         z = z * np.minimum(_lagging(np.abs(z) > 0.3, log_uniform(rng, 0.05, 0.6) / width) + 0.1, 1)
     if rng.random() < 0.6:
-        tone += width * _signed(rng, 1e-4, 0.1) * (np.exp(-through * log_uniform(rng, 0.5, 30)) - 0.3)
+        tone += width * _signed(rng, 1e-4, 0.6 if keyed else 0.1) * (np.exp(-through * log_uniform(rng, 0.5, 30)) - 0.3)
     if rng.random() < 0.5:
         tone += log_uniform(rng, 1e-3, 0.03) * width**0.5 * rng.standard_normal(count, np.float32) / 2
     z = z * phasor(np.cumsum(tone, dtype=float) + rng.random())
@@ -41,7 +45,7 @@ def on_the_air(rng: np.random.Generator, clean: np.ndarray, rate_hz: float, band
         scattered = log_uniform(rng, 0.05, 1)
         gain = (1 + scattered * paths.sum(0) / 6**0.5) / (1 + scattered**2) ** 0.5
         z *= np.interp(through, np.linspace(0, 1, _KNOTS), gain).astype(np.complex64)
-    if rng.random() < 0.2:
+    if rng.random() < 0.2 and not keyed:
         size = fft.next_fast_len(count)
         offset = np.abs(fft.fftfreq(size) / (width * rng.uniform(0.45, 1.2)) - rng.normal(0, 0.1))
         z = fft.ifft(fft.fft(z, size) / (1 + offset ** rng.uniform(4, 20)).astype(np.float32))[:count]

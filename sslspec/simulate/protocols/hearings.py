@@ -7,6 +7,7 @@ import numpy as np
 
 from sslspec.simulate.protocols.flaws import on_the_air, received
 from sslspec.simulate.protocols.invention import invent
+from sslspec.simulate.protocols.keyed import Ook
 from sslspec.simulate.protocols.protocol import Protocol
 from sslspec.simulate.pulses import log_uniform, phasor
 
@@ -46,8 +47,9 @@ def hear(rng: np.random.Generator, protocol: Protocol) -> Hearing:
         )
     bandwidth_hz, family = protocol.scheme.bandwidth_hz, protocol.family
     most = np.clip(_MOST_SAMPLES / (bandwidth_hz * protocol.duration_s), 3, 20 if rng.random() < 0.2 else 7)
+    most *= 2 if family == "OOK" and rng.random() < 0.3 else 1
     rate_hz = bandwidth_hz * log_uniform(rng, 1.0 if rng.random() < 0.25 else 1.8, most)
-    z = on_the_air(rng, protocol.transmit(rng, rate_hz), rate_hz, bandwidth_hz)
+    z = on_the_air(rng, protocol.transmit(rng, rate_hz), rate_hz, bandwidth_hz, keyed=isinstance(protocol.scheme, Ook))
     if family in ("AM", "SSB", "FM", "carrier", "noise") or rng.random() < 0.12:
         z = z[-max(int(len(z) * log_uniform(rng, 0.3, 1)), 16) :]
     margins = (len(z) * log_uniform(rng, 0.001, 0.15, 2) * (rng.random() < 0.8)).astype(int)

@@ -24,7 +24,9 @@ def invent(rng: np.random.Generator, family: str, bandwidth_hz: float, duration_
     sound = family in ("AM", "SSB", "FM", "carrier")
     packets = 1 if sound or rng.random() < (0.2 if family == "OOK" else 0.55) else round(log_uniform(rng, 2, 20))
     packets = int(np.clip(size / _FEWEST_IN_A_PACKET / (1 if family == "OOK" else 4), 1, packets))
-    gap_s = min(duration_s / packets * log_uniform(rng, 0.02, 0.7), _LONGEST_GAP_S) * (packets > 1)
+    sparse = rng.random() < 0.2 and size / packets > 8 * _FEWEST_IN_A_PACKET
+    idle = rng.uniform(0.6, 0.95) if sparse else log_uniform(rng, 0.02, 0.7)
+    gap_s = min(duration_s / packets * idle, _LONGEST_GAP_S) * (packets > 1)
     packet_s = (duration_s + gap_s) / packets - gap_s
     scheme = SCHEMES[family](rng, bandwidth_hz, packet_s * bandwidth_hz)
     plain = family in ("OOK", "FSK") and packet_s * bandwidth_hz < 6000  # not whitened
@@ -35,7 +37,9 @@ def invent(rng: np.random.Generator, family: str, bandwidth_hz: float, duration_
         zeros_share=rng.uniform(0, 0.5) * (plain and rng.random() < 0.5),
     )
     repeats_itself, held = rng.random() < (0.85 if plain else 0.15), sound or rng.random() < 0.35
-    return Protocol(family, scheme, packet_s, packets, gap_s, message, repeats_itself, held)
+    wake_s = packet_s * log_uniform(rng, 0.2, 1.5) * (plain and packets > 1 and rng.random() < 0.2)
+    spread_db = rng.uniform(2, 14) * (not repeats_itself and rng.random() < 0.2)
+    return Protocol(family, scheme, packet_s, packets, gap_s, message, repeats_itself, held, wake_s, spread_db)
 
 
 def _choice[T](rng: np.random.Generator, options: Sequence[T]) -> T:
@@ -44,7 +48,7 @@ def _choice[T](rng: np.random.Generator, options: Sequence[T]) -> T:
 
 def _line_code(rng: np.random.Generator, name: str, unit_s: float, units: float) -> LineCode:
     """`units` is the length of a packet."""
-    long, pause = _choice(rng, [2, 2, 3, 3, rng.uniform(1.6, 4.5)]), log_uniform(rng, 1, 5)
+    long, pause = _choice(rng, [2, 2, 3, 3, rng.uniform(1.6, 4.5)]), _choice(rng, [1, 2, 4, log_uniform(rng, 1, 6)])
     widths: dict[str, Widths] = {
         "PWM": _choice(rng, [((1, long), (long, 1))] * 2 + [((1, pause), (long, pause))]),
         "PPM": ((1, pause), (1, pause * _choice(rng, [2, 2, rng.uniform(1.5, 5)]))),
@@ -59,6 +63,8 @@ def _line_code(rng: np.random.Generator, name: str, unit_s: float, units: float)
 
 
 def _ook(rng: np.random.Generator, bandwidth_hz: float, size: float) -> Scheme:
+    if rng.random() < 0.05:
+        return SingleCarrier("OOK NRZ", bandwidth_hz / 1.4, 0.4)
     name = _choice(rng, ["PWM"] * 6 + ["PPM"] * 5 + ["Manchester"] * 4 + ["NRZ"] * 3 + ["Morse", "pulsed"])
     leak = log_uniform(rng, 0.01, 0.25) * (rng.random() < 0.2)
     return Ook(_line_code(rng, name, 2 / bandwidth_hz, size / 2), leak)
@@ -68,7 +74,9 @@ def _fsk(rng: np.random.Generator, bandwidth_hz: float, size: float) -> Scheme:
     if rng.random() < 0.4:
         index = log_uniform(rng, 0.5, np.clip(size / 40, 1, 40))
         name, unit_s = _choice(rng, ["NRZ"] * 4 + ["Manchester"] * 3 + ["PWM"]), (index + 1.5) / bandwidth_hz
-        return CodedFsk(_line_code(rng, name, unit_s, size / (index + 1.5)), index / unit_s)
+        return CodedFsk(
+            _line_code(rng, name, unit_s, size / (index + 1.5)), index / unit_s, index < 2 or rng.random() < 0.8
+        )
     levels = _choice(rng, [2] * 5 + [4] * 5 + [8, 16])
     index = {2: _choice(rng, [0.5, log_uniform(rng, 0.25, 3)]), 4: log_uniform(rng, 0.2, _choice(rng, [0.4, 2]))}.get(
         levels, 1.0
@@ -111,7 +119,7 @@ def _programme(rng: np.random.Generator, highest_hz: float, sounds: Sequence[str
 
 def _am(rng: np.random.Generator, bandwidth_hz: float, size: float) -> Scheme:
     programme = _programme(rng, bandwidth_hz / 2, ["speech", "speech", "music", "music", "tones", "hiss"])
-    return Am(programme, log_uniform(rng, 0.1, 0.6))
+    return Am(programme, log_uniform(rng, 0.1, 0.6), float(rng.random() < 0.88))
 
 
 def _ssb(rng: np.random.Generator, bandwidth_hz: float, size: float) -> Scheme:

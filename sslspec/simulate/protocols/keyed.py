@@ -86,6 +86,7 @@ class CodedFsk:
 
     code: LineCode
     shift_hz: float  # between the tones
+    coherent: bool = True  # if not, the sender switches between two oscillators
     modulation = "2FSK"
 
     @property
@@ -98,7 +99,10 @@ class CodedFsk:
 
     def packet(self, rng: np.random.Generator, symbols: Symbols, seconds: float, rate_hz: float) -> np.ndarray:
         tone = self.code.levels(rng, symbols, seconds, rate_hz) - 0.5
-        return phasor(np.cumsum(tone, dtype=float) * self.shift_hz / rate_hz)
+        if self.coherent:
+            return phasor(np.cumsum(tone, dtype=float) * self.shift_hz / rate_hz)
+        upper = phasor(np.arange(len(tone)) * self.shift_hz / rate_hz / 2)
+        return (0.5 + tone) * upper + (0.5 - tone) * upper.conj()
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,6 +11,7 @@ from sslspec.simulate.pulses import pulse_sum, windowed_sinc
 _SPAN = 12
 _CROSS = qam(36)[np.abs(qam(36)) < 1.3]
 CONSTELLATIONS = {
+    "OOK NRZ": np.array([0, 1 + 0j]),
     "BPSK": psk(2),
     "QPSK": psk(4) * np.exp(0.25j * np.pi),
     "8PSK": psk(8),

@@ -57,11 +57,13 @@ class Protocol:
     message: Message = dataclasses.field(default_factory=Message)
     repeats_itself: bool = False  # whether all packets of a transmission hold the same symbols
     held: bool = False  # whether its length varies, as while a button or a key is held down
+    wake_s: float = 0.0  # of a first packet that is all preamble
+    level_spread_db: float = 0.0  # between packets, as when several senders share a channel
 
     @property
     def duration_s(self) -> float:
         """Of a usual transmission."""
-        return self.packets * (self.packet_s + self.gap_s) - self.gap_s
+        return self.packets * (self.packet_s + self.gap_s) + (self.wake_s or -self.gap_s)
 
     def transmit(self, rng: np.random.Generator, rate_hz: float) -> np.ndarray:
         """One clean transmission with a new payload: complex64 (n,) around 0 Hz, of power 1 while it is on."""
@@ -69,10 +71,14 @@ class Protocol:
         count = max(round(self.packets * stretch), 2) if self.packets > 1 else 1
         seconds = self.packet_s * (stretch if count == 1 else 1)
 
-        def packet() -> np.ndarray:
-            return self.scheme.packet(rng, lambda *shape: self.message.symbols(rng, *shape), seconds, rate_hz)
+        def packet(message: Message = self.message, seconds: float = seconds) -> np.ndarray:
+            return self.scheme.packet(rng, lambda *shape: message.symbols(rng, *shape), seconds, rate_hz)
 
         packets = [packet()] * count if self.repeats_itself else [packet() for _ in range(count)]
+        if self.wake_s:
+            packets.insert(0, packet(Message(self.message.seed, preamble_share=1), self.wake_s))
+        if self.level_spread_db:
+            packets = [one * 10 ** (rng.uniform(-0.7, 0.3) * self.level_spread_db / 20) for one in packets]
         gap = np.zeros(round(self.gap_s * rate_hz), np.complex64)
         return np.concatenate([part for one in packets for part in (gap, one)][1:], dtype=np.complex64)
 
