@@ -42,6 +42,15 @@ def parse_number(cell: str, mark: str) -> float:
         raise ValueError(f"{cell[:40]!r} is not a number") from None
 
 
+def is_word(cell: str) -> bool:
+    """Whether it is neither a number nor a mark for a missing one."""
+    try:
+        parse_number(cell, ".")
+    except ValueError:
+        return True
+    return False
+
+
 def is_number(cell: str) -> bool:
     try:
         return not math.isnan(parse_number(cell, "."))

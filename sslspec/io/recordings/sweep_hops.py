@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sslspec.errors import InputError
-from sslspec.io.numbers import parse_number
+from sslspec.io.numbers import is_word
 from sslspec.io.recording import Segment
 from sslspec.io.recordings.options import check_size
 from sslspec.io.recordings.sweep_lines import FIRST_VALUE, Lines
@@ -106,10 +106,10 @@ class Hops:
         votes: collections.Counter[tuple[int, int] | None] = collections.Counter()
         for other in line + np.flatnonzero((steps == step) & (np.abs(high - low - implied * step) <= step)):
             values = lines.line(other).rstrip(b", ").decode(errors="replace").split(",")[FIRST_VALUE:]
-            if values and not _is_value(values[-1]):  # a column of the user's own remarks
+            if values and is_word(values[-1]):  # a column of the user's own remarks
                 values.pop()
             repeats = len(values) > max(implied - slack, 1) and values[-1].strip() == values[-2].strip()
-            if len(odd := [value for value in values[:_VALUES_CONSULTED] if not _is_value(value)]) > 1:
+            if len(odd := [value for value in values[:_VALUES_CONSULTED] if is_word(value)]) > 1:
                 self.mismatch = f"{odd[0].strip()[:40]!r} is not a power in dB"
                 votes[None] += 1
             elif values and -slack <= len(values) - implied <= (_MOST_EXTRA_VALUES if repeats else 1) + slack:
@@ -120,14 +120,6 @@ class Hops:
 
     def _too_many(self) -> InputError:
         return InputError(f"{self.path} has more than {MAX_HOPS:,} different hops, which is the limit")
-
-
-def _is_value(text: str) -> bool:
-    try:
-        parse_number(text, ".")
-    except ValueError:
-        return False
-    return True
 
 
 def same_step(one: np.ndarray, other: np.ndarray) -> np.ndarray:

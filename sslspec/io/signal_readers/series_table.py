@@ -8,7 +8,7 @@ import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.labels import class_order, distinct_classes, means_unknown
-from sslspec.io.numbers import is_number, parse_number
+from sslspec.io.numbers import is_number, is_word
 from sslspec.io.signals import Signals
 from sslspec.io.tables import Table, read_table
 
@@ -49,7 +49,7 @@ def _read_by_headings(table: Table) -> Signals:
     if label_at is None and stems[0] != stems[-1] and 0 not in (group_at, *ids):
         label_at = 0
     first_rows = map(table.row, range(min(len(table), _SAMPLE_ROWS)))
-    ids += [i for i, cells in enumerate(zip(*first_rows, strict=True)) if all(map(_is_word, cells))]
+    ids += [i for i, cells in enumerate(zip(*first_rows, strict=True)) if all(map(is_word, cells))]
     if not (columns := sorted(set(range(len(header))) - {label_at, group_at, *ids})):
         raise InputError("no column holds values")
     runs = np.split(columns, np.flatnonzero(np.diff(columns) > 1) + 1)
@@ -63,14 +63,6 @@ def _read_by_headings(table: Table) -> Signals:
         seizures = [name and ("seizure" if name == "1" else "no seizure") for name in names]
         return Signals.from_arrays(values, seizures, classes=["no seizure", "seizure"], group=group, source=source)
     return Signals.from_arrays(values, names, group=group, source=source)
-
-
-def _is_word(cell: str) -> bool:
-    try:
-        parse_number(cell, ".")
-    except ValueError:
-        return True
-    return False
 
 
 def _is_numbered_header(table: Table, values: np.ndarray) -> bool:
