@@ -8,6 +8,8 @@ from pathlib import Path
 TINY_VARIABLE = "SSLSPEC_TINY_BENCHMARKS"
 TINY = TINY_VARIABLE in os.environ  # sizes that only test the benchmarks themselves
 
+CPU_TIME_VARIABLE = "SSLSPEC_BENCHMARK_CPU_TIME"
+
 # Given a scratch folder, a contender imports and sets up what it needs, and returns the work that is timed.
 # The work waits for its device. If it returns text, the table shows that as a note.
 Work = Callable[[], object]

@@ -2,13 +2,15 @@
 
 import importlib
 import json
+import os
 import statistics
 import sys
 import time
 from pathlib import Path
 
-from benchmarks.case import TINY, Work
+from benchmarks.case import CPU_TIME_VARIABLE, TINY, Work
 
+_clock = time.process_time if CPU_TIME_VARIABLE in os.environ else time.perf_counter
 # Calls and seconds: slow work is repeated less often.
 _ENOUGH = ((1, 0.0),) if TINY else ((5, 2.0), (3, 6.0), (1, 20.0))
 
@@ -18,9 +20,9 @@ def median_seconds(work: Work) -> tuple[float, object]:
     work()
     times: list[float] = []
     while not any(len(times) >= calls and sum(times) >= seconds for calls, seconds in _ENOUGH):
-        start = time.perf_counter()
+        start = _clock()
         result = work()
-        times.append(time.perf_counter() - start)
+        times.append(_clock() - start)
     return statistics.median(times), result
 
 

@@ -18,7 +18,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks.case import Case
+from benchmarks.case import CPU_TIME_VARIABLE, Case
 
 SUBJECTS = ("resnet", "sgssc_step", "kmeans", "sweep_csv")
 ROOT = Path(__file__).resolve().parents[1]
@@ -34,7 +34,11 @@ def main() -> None:
     parser.add_argument("--peers", default=os.environ.get("SSLSPEC_PEERS"), help="their Python; or $SSLSPEC_PEERS")
     parser.add_argument("--only", action="append", choices=SUBJECTS, help="run this subject only; may be repeated")
     parser.add_argument("--compile", action="store_true", help="also try torch.compile, which adds several minutes")
+    parser.add_argument("--shared", action="store_true", help="on a busy Linux machine: one core, by its CPU time")
     arguments = parser.parse_args()
+    if arguments.shared:
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+        os.environ[CPU_TIME_VARIABLE] = "1"
     if arguments.peers and not Path(arguments.peers).is_file():
         parser.error(f"there is no Python at {arguments.peers}")
     peers = arguments.peers and str(Path(arguments.peers).absolute())

@@ -1,6 +1,7 @@
 """Convolutions of images (B, H, W, C). On a CPU most are matrix products, which XLA runs faster, gradients above all.
 
-Those are float32. Accelerators keep their own convolution libraries, and run them in bfloat16 if they have it.
+Accelerators keep their own convolution libraries. Products take bfloat16 where the hardware has it, but for Winograd's,
+whose transforms would magnify its rounding tenfold.
 """
 
 import functools
@@ -11,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sslspec.ops.matmul import operand_dtype
+from sslspec.ops.matmul import matmul, operand_dtype
 
 # Winograd's F(4×4, 3×3) (Lavin and Gray 2016): 36 multiplications for 16 pixels, where a direct sum takes 144.
 _INPUT = np.array(
@@ -77,7 +78,7 @@ def _one_channel(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
 def _unfolded(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     size, _, channels, features = kernel.shape
     pixels = _gather(x, _window_indices(x, size, stride, size // 2).T)
-    y = pixels.reshape(-1, size**2 * channels) @ kernel.reshape(-1, features)
+    y = matmul(pixels.reshape(-1, size**2 * channels), kernel.reshape(-1, features))
     return y.reshape(len(x), -(-x.shape[1] // stride), -1, features)
 
 

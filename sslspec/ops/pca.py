@@ -36,16 +36,16 @@ def fit_pca(points: Table, components: int | float) -> Pca:
     mean = (sum((run.sum(0, dtype=np.float64) for run in row_runs(points)), np.zeros(width)) / count).astype(np.float32)
     centred = LazyTable(lambda start, stop: np.asarray(points[start:stop], np.float32) - mean, (count, width))
     tall = centred if count >= width else centred[:].T
-    energy, vectors = _decompose(tall, mean)
-    explained = energy / (energy.sum() or 1)
+    eigenvalues, vectors = _decompose(tall, mean)
+    explained = eigenvalues / (eigenvalues.sum() or 1)
 
     if components < 1:
-        components = min(np.searchsorted(np.cumsum(explained), components) + 1, max(np.count_nonzero(energy), 1))
-    energy, vectors = energy[: int(components)], vectors[:, : int(components)]
-    axes = unit_length((vectors if count >= width else map_rows(_matmul, tall, vectors)).T) * (energy > 0)[:, None]
+        components = min(np.searchsorted(np.cumsum(explained), components) + 1, max(np.count_nonzero(eigenvalues), 1))
+    eigenvalues, vectors = eigenvalues[: int(components)], vectors[:, : int(components)]
+    axes = unit_length((vectors if count >= width else map_rows(_matmul, tall, vectors)).T) * (eigenvalues > 0)[:, None]
     # An axis has no sign of its own; making its largest entry positive gives every device the same one.
     axes *= np.sign(np.take_along_axis(axes, np.abs(axes).argmax(1)[:, None], 1))
-    return Pca(mean, np.ascontiguousarray(axes), energy / max(count - 1, 1), explained)
+    return Pca(mean, np.ascontiguousarray(axes), eigenvalues / max(count - 1, 1), explained)
 
 
 def project(pca: Pca, points: Table, *, whiten: bool = False, workers: Workers = ONE_DEVICE) -> np.ndarray:
@@ -61,15 +61,15 @@ def _decompose(tall: Table, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # DeepCluster's 20th component can have a millionth of the first's variance, which float32 cannot resolve, and
         # whitening gives both the same weight. Accelerators lack a fast float64, so this runs on the host.
         blocks = (block.astype(np.float64) for block in row_blocks(tall))
-        energy, vectors = np.linalg.eigh(sum((block.T @ block for block in blocks), np.zeros((side, side))))
-        noise = _INPUT_ROUNDING * (energy.sum() + float(np.vdot(mean, mean)) * len(tall) * side / len(mean))
+        eigenvalues, vectors = np.linalg.eigh(sum((block.T @ block for block in blocks), np.zeros((side, side))))
+        noise = _INPUT_ROUNDING * (eigenvalues.sum() + float(np.vdot(mean, mean)) * len(tall) * side / len(mean))
     else:
         scatter = jax.device_put(np.zeros((side, side), np.float32))
         for block in row_blocks(tall):
             scatter = _add_scatter(scatter, block)
-        energy, vectors = jax.device_get(_eigh(scatter))
-        noise = _ROUNDING * energy[-1]
-    return np.where(energy > noise, energy, 0)[::-1].astype(np.float32), vectors[:, ::-1].astype(np.float32)
+        eigenvalues, vectors = jax.device_get(_eigh(scatter))
+        noise = _ROUNDING * eigenvalues[-1]
+    return np.where(eigenvalues > noise, eigenvalues, 0)[::-1].astype(np.float32), vectors[:, ::-1].astype(np.float32)
 
 
 @functools.partial(jax.jit, donate_argnums=0)

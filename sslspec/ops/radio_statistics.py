@@ -49,8 +49,8 @@ def windows(z: jax.Array) -> jax.Array:
 def denoise(z: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Mute the frequencies that hold only noise. Gives the frames at power 1, and the noise's share (B, 1) before."""
     length, spectrum = z.shape[1], jnp.fft.fft(z)
-    apart = np.fft.fftfreq(length)[np.arange(length)[:, None] - np.arange(length)]
-    blur = np.exp(-0.5 * (apart / 0.02) ** 2)
+    offsets = np.fft.fftfreq(length)[np.arange(length)[:, None] - np.arange(length)]
+    blur = np.exp(-0.5 * (offsets / 0.02) ** 2)
     density = power(spectrum) @ (blur / blur.sum(0) / length).astype(np.float32)
     # The quietest of eight noisy bands lies about 1.7 times below their mean.
     noise = jnp.minimum(1.7 * density.reshape(len(z), _BANDS, -1).mean(-1).min(-1, keepdims=True), 1) + 1e-4

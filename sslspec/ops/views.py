@@ -18,7 +18,7 @@ def scale(key: jax.Array, x: jax.Array, spread: float = 0.2) -> jax.Array:
 def permute(key: jax.Array, x: jax.Array, pieces: int = 5) -> jax.Array:
     """Cut each row at random into at most `pieces` pieces, and shuffle them."""
     cuts, ranks = jax.random.uniform(key, (2, len(x), pieces))
-    piece = jnp.sum(_clock(x)[:, None] > cuts[:, None, 1:], axis=-1)
+    piece = jnp.sum(_sample_times(x)[:, None] > cuts[:, None, 1:], axis=-1)
     order = jnp.argsort(jnp.take_along_axis(ranks, piece, axis=1), stable=True)
     return jnp.take_along_axis(x, order[:, None], axis=2)
 
@@ -26,7 +26,7 @@ def permute(key: jax.Array, x: jax.Array, pieces: int = 5) -> jax.Array:
 def time_warp(key: jax.Array, x: jax.Array, pieces: int = 4, spread: float = 0.4) -> jax.Array:
     """Play each of `pieces` equal stretches at a random speed."""
     speeds = jnp.exp(spread * jax.random.normal(key, (len(x), pieces)))
-    played = jnp.clip(pieces * _clock(x) - jnp.arange(pieces)[:, None], 0, 1)
+    played = jnp.clip(pieces * _sample_times(x) - jnp.arange(pieces)[:, None], 0, 1)
     return _sample_at(x, jnp.sum(speeds[..., None] * played, axis=1) / speeds.sum(axis=1, keepdims=True))
 
 
@@ -35,7 +35,7 @@ def window_warp(key: jax.Array, x: jax.Array, share: float = 0.3) -> jax.Array:
     place, coin = jax.random.uniform(key, (2, len(x), 1))
     extra = jnp.where(coin < 0.5, -0.5, 1.0)
     return _sample_at(
-        x, (_clock(x) + extra * jnp.clip(_clock(x) - place * (1 - share), 0, share)) / (1 + extra * share)
+        x, (_sample_times(x) + extra * jnp.clip(_sample_times(x) - place * (1 - share), 0, share)) / (1 + extra * share)
     )
 
 
@@ -43,7 +43,7 @@ def window_slice(key: jax.Array, x: jax.Array, least: float = 0.5) -> jax.Array:
     """Stretch a window of at least `least` of the row to the whole length: a random resized crop."""
     size, place = jax.random.uniform(key, (2, len(x), 1))
     size = least + (1 - least) * size
-    return _sample_at(x, place * (1 - size) + size * _clock(x))
+    return _sample_at(x, place * (1 - size) + size * _sample_times(x))
 
 
 def cutout(key: jax.Array, x: jax.Array, share: float = 0.1) -> jax.Array:
@@ -67,12 +67,12 @@ def two_views(key: jax.Array, x: jax.Array) -> jax.Array:
     return jitter(keys[0], scale(keys[1], window_slice(keys[2], jnp.concatenate([x, x]))))
 
 
-def _clock(x: jax.Array) -> jax.Array:
+def _sample_times(x: jax.Array) -> jax.Array:
     return jnp.linspace(0, 1, x.shape[-1])
 
 
 def _window(key: jax.Array, x: jax.Array, share: float) -> jax.Array:
-    since_start = _clock(x) - (1 - share) * jax.random.uniform(key, (len(x), 1, 1))
+    since_start = _sample_times(x) - (1 - share) * jax.random.uniform(key, (len(x), 1, 1))
     return (since_start >= 0) & (since_start < share)
 
 
