@@ -25,7 +25,8 @@ def pooled(encoded: Encoded) -> jax.Array:
 
 def init_encoder(encoder: Encoder, x: np.ndarray, seed: int) -> dict[str, Any]:
     """The variables of an untrained encoder for inputs like the batch `x`."""
-    return jax.device_get(jax.jit(functools.partial(encoder.init, train=False))(jax.random.key(seed), x[:1]))
+    init = sharding.compile_for_one_call(lambda seed, x: encoder.init(jax.random.key(seed), x, train=False))
+    return jax.device_get(init(seed, x[:1]))
 
 
 class Embedder:

@@ -17,7 +17,7 @@ class AllDevices(Workers):
     """Every host must make the same calls."""
 
     def compile_for_rows(self, function: Callable[..., Any], *constants: Any) -> Callable[[np.ndarray], Any]:
-        compiled, constants = _compile_once(function), replicate(constants)
+        compiled, constants = _compile_cached(function), replicate(constants)
         return lambda rows: compiled(load_sharded(rows.__getitem__, np.arange(len(rows))), *constants)
 
     def agree(self, fit: Callable[[], Sequence[np.ndarray]]) -> Sequence[np.ndarray]:
@@ -55,7 +55,13 @@ def compile_for_mesh(function: Callable[..., Any], **options: Any) -> Any:
     return jax.jit(function, out_shardings=replicated(), **options)
 
 
-_compile_once = functools.cache(compile_for_mesh)
+_compile_cached = functools.cache(compile_for_mesh)
+
+
+def compile_for_one_call(function: Callable[..., Any]) -> Any:
+    """Without a CPU's optimiser, which takes 8 s over the drawing of ResNet18's weights, to save half a second."""
+    options = {"xla_backend_optimization_level": 0} if jax.default_backend() == "cpu" else None
+    return jax.jit(function, out_shardings=replicated(), compiler_options=options)
 
 
 def replicate(tree: Any) -> Any:

@@ -40,7 +40,7 @@ def init_state(method: Method, optimizer: optax.GradientTransformation, batch: B
         variables = dict(method.init({"params": weights_key, "views": views_key}, batch))
         return TrainState(jnp.zeros((), jnp.int32), variables, optimizer.init(variables["params"]))
 
-    return jax.jit(init, out_shardings=sharding.replicated())(seed, batch)
+    return sharding.compile_for_one_call(init)(seed, batch)
 
 
 def train_step(method: Method, optimizer: optax.GradientTransformation) -> Callable[..., tuple[TrainState, Metrics]]:
