@@ -45,6 +45,8 @@ def clustering_config(recipe: str) -> ConfigDict:
     config.data.level_offset_db = 0.0
     config.data.ppm = 0.0
     config.data.labels = ""
+    config.data.band_plan = ""  # GQRX's or SDR++'s
+    config.data.known_frequencies = ""  # a table of frequency_hz or frequency_mhz, and name
     config.data.simulated_rows = 16_384
     config.cluster = ConfigDict({"k": 23})
     return config

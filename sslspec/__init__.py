@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sslspec.activity.tracker import find_transmissions
     from sslspec.errors import InputError, SslspecError
     from sslspec.estimators.loading import load
     from sslspec.estimators.signal_classifier import SignalClassifier
@@ -25,6 +26,7 @@ _HOMES = {
     "SpectrumClusterer": "estimators.spectrum_clusterer",
     "SslspecError": "errors",
     "check_method": "training.conformance",
+    "find_transmissions": "activity.tracker",
     "load": "estimators.loading",
     "load_recording": "io.recordings",
     "load_signals": "io.signal_readers",
@@ -39,6 +41,7 @@ __all__ = [
     "SpectrumClusterer",
     "SslspecError",
     "check_method",
+    "find_transmissions",
     "load",
     "load_recording",
     "load_signals",

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import sslspec
 from sslspec.simulate.devices import random_devices, simulate_devices
 
 STORED = Path(__file__).parent / "stored_runs"
@@ -49,11 +50,27 @@ def test_a_stored_run_redraws_and_predicts_the_same(stored, launch, tmp_path):
     assert (run / "report.html").stat().st_size > 10_000
     launch("predict", f"--model={run}", f"--input={input_of(stored, tmp_path)}", f"--workdir={new}")
     if (run / "names.csv").exists():
+        # explore's tiles are drawn from boxes now, which may reach a tile more or less.
+        least = 0.95 if stored.name == "explore_iq" else 1
         for name in ("cluster", "name", "occupied"):
-            assert column(new / "assignments.csv", name) == column(stored / "assignments.csv", name)
+            assert np.mean(np.equal(*(column(one / "assignments.csv", name) for one in (new, stored)))) >= least
         assert {"Renamed", "Device A"} & set(column(new / "assignments.csv", "name"))
     else:
         (found_class, found), (stored_class, expected) = map(probability_of_first_class, (new, stored))
         assert found_class == stored_class
         # The tolerance is for processors that multiply in bfloat16.
         np.testing.assert_allclose(found, expected, atol=0.03)
+
+
+def test_a_run_that_holds_only_tiles_exports_as_it_did(launch, tmp_path):
+    run = Path(shutil.copytree(STORED / "v1/explore_iq", tmp_path / "run"))
+    launch("export", f"--workdir={run}", f"--output={tmp_path / 'boxes.csv'}")
+    assert (tmp_path / "boxes.csv").read_text() == (run / "export.csv").read_text()
+
+
+def test_the_command_that_made_a_stored_run_finds_it_finished(launch, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / "v1", tmp_path / "v1", ignore=shutil.ignore_patterns("*_*")))
+    assert (
+        "already finished" in launch("--config=explore", "--config.data.path=waterfall.npy", "--workdir=explore").stdout
+    )
+    assert "Renamed" in sslspec.load("explore").predict_names("waterfall.npy")

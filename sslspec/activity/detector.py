@@ -1,104 +1,206 @@
-"""Find transmissions with box filters of many shapes, each at a threshold that noise all but never reaches.
+"""Find the signals in a window of a waterfall by peeling: fit the strongest, count it as background, and look again.
 
-No box crosses the border of a tile, so a burst cannot make the tile beside it look occupied.
+The search is a CFAR test at many resolutions (`seeds.py`). A fit alternates between the band in which a signal lies and
+the rows in which it is on. Its skirts then raise the background around it, so they are never found by themselves, while
+a weak neighbour that stands out of them is.
 """
 
-import functools
-import statistics
+from typing import NamedTuple
 
 import numpy as np
 
 from sslspec.activity.noise_statistics import NoiseStatistics
-from sslspec.io.tiles import TILE
+from sslspec.activity.pieces import Energy, Piece
+from sslspec.activity.profiles import bridged, lobe_around, mask_of, on_runs, runs_of
+from sslspec.activity.seeds import find_seeds
+from sslspec.activity.skirts import reach_of, spill
+from sslspec.activity.thresholds import THRESHOLDS
+from sslspec.activity.units import ratio_of
 
-# (rows, bins), from small to large. What one stage finds is hidden from the later ones, which would smear it.
-_STAGES = (
-    ((1, 1),),
-    ((2, 2), (1, 4), (4, 1)),
-    ((4, 4), (1, 16), (16, 1), (8, 2), (2, 8)),
-    ((8, 8), (1, 64), (64, 1), (32, 2), (2, 32)),
-    ((16, 16), (2, 128), (128, 2), (64, 4), (4, 64)),
-    ((32, 32), (128, 1), (128, 8)),
-)
-_FALSE_ALARMS_PER_TILE = 2e-4
-# However large the box, less than this is not told from an error of the floor or from the receiver's own spurs.
-_LEAST_CONTRAST_DB = 1.0
-_LEAST_CONTRAST_SPREADS = 0.4  # 2 dB for single FFTs
-_FAINT_SCORE = 3.0
+_MOST_ROUNDS = 12
+_REFITS = 3
+_HIDDEN = 0.1  # a weight below which a bin says nothing of what is left in it
 
 
-def detect(scores: np.ndarray, noise: NoiseStatistics) -> np.ndarray:
-    """Mark the pixels of transmissions in tiles (n, TILE, TILE) of `noise.score`, which are 0 where missing."""
-    scores, active = scores.copy(), np.zeros(scores.shape, bool)
-    least = float(noise.score(max(_LEAST_CONTRAST_DB, _LEAST_CONTRAST_SPREADS * noise.spread_db)))
-    # Neighbours that an FFT's window ties together reach their extremes together, more often than Gaussians would.
-    margin = (noise.row_inflation[2] * noise.bin_inflation[2]) ** 0.5 if noise.cube_root else 1.0
-    cells = {(1, 1): scores}
-    for stage in _STAGES:
-        found = False
-        for rows, bins in stage:
-            threshold = max(margin * _deviations(rows, bins) * noise.box_spread(rows, bins), least * rows * bins)
-            found |= _mark(active, _box_sums(cells, rows, bins) > threshold, rows, bins)
-        if found:
-            scores *= ~active
-            cells = {(1, 1): scores}
-    return active
+class _Band(NamedTuple):
+    left: int
+    right: int
+    skirts: slice  # as far as it stands out of the noise, or to the valley before a neighbour
+    level: float
 
 
-def faint_carriers(scores: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Mark, tile by tile in an image of scores (rows, bins), the carriers too faint for their pixels to stand out.
+class Peeler:
+    """`ratio` (rows, bins) is power over the background, and `weight` the noise's share of that. Both are changed.
 
-    `expected` (bins,) is the usual score of whatever is always on in the band, which was found from far more rows.
+    `floor` (bins,) and `gain` (rows,) give the noise's power. Runs of a signal at most `gap` rows apart are one piece.
+    Energy is counted in the `own` rows only, as the others belong to the windows on either side.
     """
-    faint = np.flatnonzero((expected > 0) & (expected < _FAINT_SCORE))
-    starts, marked = np.arange(0, len(scores), TILE), np.zeros(scores.shape, bool)
-    if len(faint):
-        heights = np.diff(starts, append=len(scores))
-        # A strong burst says nothing of a carrier beneath it, and would pass for one in all the rest of its tile.
-        weak = scores[:, faint] < 2 * _FAINT_SCORE
-        surplus = np.add.reduceat((scores[:, faint] - expected[faint] / 2) * weak, starts)
-        marked[:, faint] = (surplus > 0).repeat(heights, axis=0)
-    return marked
 
+    def __init__(
+        self,
+        ratio: np.ndarray,
+        weight: np.ndarray,
+        floor: np.ndarray,
+        gain: np.ndarray,
+        noise: NoiseStatistics,
+        gap: int,
+        own: slice,
+    ) -> None:
+        self._ratio, self._weight, self._floor, self._gain = ratio, weight, floor, gain
+        self._noise, self._gap, self._own = noise, gap, own
 
-@functools.cache
-def _deviations(rows: int, bins: int) -> float:
-    """Every shape has an equal share of the false alarms, which it divides among its places in a tile."""
-    places = (2 * TILE // max(rows, 2) - 1) * (2 * TILE // max(bins, 2) - 1)
-    return -statistics.NormalDist().inv_cdf(_FALSE_ALARMS_PER_TILE / sum(map(len, _STAGES)) / places)
+    def peel(self) -> list[Piece]:
+        pieces: list[Piece] = []
+        for _ in range(_MOST_ROUNDS):
+            seeds, before = find_seeds(self._ratio, self._noise), len(pieces)
+            while seeds.size:
+                found, (top, bottom, left, right) = self._fit(*seeds[:, 0].tolist())
+                pieces += found
+                # Seeds in what has changed are stale. The next round finds those that still hold.
+                touched = np.zeros(len(self._ratio) + 1, int)
+                np.cumsum(mask_of(np.stack([top, bottom], 1), len(self._ratio)), out=touched[1:])
+                stale = (touched[seeds[1]] > touched[seeds[0]]) & (seeds[2] < right) & (seeds[3] > left)
+                stale[0] = True
+                seeds = seeds[:, ~stale]
+            if len(pieces) == before:
+                break
+        return pieces
 
+    def _fit(self, top: int, bottom: int, left: int, right: int) -> tuple[list[Piece], tuple]:
+        """The pieces of the signal at a seed, and the tops, bottoms, left and right of what was looked at."""
+        seed, on = (top, bottom), np.zeros(len(self._ratio), bool)
+        on[top:bottom] = True
+        band, all_on, spans, beneath = _Band(left, right, slice(left, right), 0.0), on, np.array([seed]), 0.0
+        for refit in range(_REFITS):
+            before, band = band, self._band(on, band.left, band.right)
+            if refit and abs(band.left - before.left) + abs(band.right - before.right) <= (band.right - band.left) // 8:
+                break
+            runs, beneath = self._runs(on, band)
+            joined = bridged(runs, self._gap)
+            shared = np.minimum(joined[:, 1], seed[1]) - np.maximum(joined[:, 0], seed[0])
+            if shared.max(initial=0) <= 0:
+                return [], (spans[:1, 0], spans[:1, 1], left, right)
+            all_on, spans = mask_of(runs, len(on)), joined[np.argsort(-shared, kind="stable")]
+            on = all_on & mask_of(spans[:1], len(on))
+        accepted = self._alike(spans, all_on, band)
+        if not len(accepted):
+            return [], (spans[:1, 0], spans[:1, 1], min(left, band.left), max(right, band.right))
+        pieces = [self._piece(top, bottom, all_on, band, beneath) for top, bottom in accepted.tolist()]
+        rows = all_on & mask_of(accepted, len(on))
+        return pieces, self._explain(rows, band)
 
-def _cell_sums(cells: dict[tuple[int, int], np.ndarray], rows: int, bins: int) -> np.ndarray:
-    """Sums over cells that do not overlap, each made from two smaller ones and kept in `cells`."""
-    if (rows, bins) not in cells:
-        if bins > 1:
-            halves = _cell_sums(cells, rows, bins // 2)
-            cells[rows, bins] = halves[:, :, ::2] + halves[:, :, 1::2]
-        else:
-            halves = _cell_sums(cells, rows // 2, bins)
-            cells[rows, bins] = halves[:, ::2] + halves[:, 1::2]
-    return cells[rows, bins]
+    def _band(self, on: np.ndarray, left: int, right: int) -> _Band:
+        """The band of the signal that is at these bins in the rows `on`."""
+        bins, margin, looks = self._ratio.shape[1], 4 * (right - left) + 32, self._noise.looks_per_bin(int(on.sum()))
+        while True:
+            near = slice(max(left - margin, 0), min(right + margin, bins))
+            ratio, weight = self._means(on, near)
+            seen = np.flatnonzero(weight > _HIDDEN * weight.max())
+            if not len(seen):
+                return _Band(left, right, slice(left, right), 0.0)
+            excess = np.interp(np.arange(len(ratio)), seen, (ratio[seen] - 1) / weight[seen])
+            peak = left - near.start + int(ratio[left - near.start : right - near.start].argmax())
+            low, high = lobe_around(1 + excess, peak, looks)
+            # A wide, faint signal shows its level only in a wide average.
+            contrast = np.clip(excess[left - near.start : right - near.start].mean(), 0.1, 1)
+            size = max(1, min((right - left) // 2, int(16 / looks / contrast**4), high - low))
+            calm, share = (np.convolve(one[low:high], np.ones(size) / size, "same") for one in (ratio - 1, weight))
+            peak, level = low + int(calm.argmax()), max(float(calm.max() / (share[calm.argmax()] + 1e-12)), 0.1)
+            runs = low + on_runs(ratio[low:high], weight[low:high], level, looks)
+            runs = runs[(runs[:, 0] <= peak) & (peak < runs[:, 1])]
+            first, stop = (near.start + runs[0]).tolist() if len(runs) else (left, right)
+            if (first > near.start or not near.start) and (stop < near.stop or near.stop == bins):
+                break
+            margin *= 4
+        lit = ratio[low:high] > max(self._noise.threshold(int(on.sum()), 1, 2.0), 1.1)
+        lit[max(first - near.start - low, 0) : max(stop - near.start - low, 0)] = True
+        spans = [*(near.start + low + bridged(runs_of(lit), 2)).tolist(), (first, stop)]
+        start, end = next(span for span in spans if span[0] <= first and stop <= span[1])
+        return _Band(first, stop, slice(start, end), level)
 
+    def _means(self, on: np.ndarray, bins: slice) -> tuple[np.ndarray, np.ndarray]:
+        rows = slice(int(on.argmax()), len(on) - int(on[::-1].argmax()))
+        share = on[rows].astype(np.float32) / np.float32(on.sum())
+        return share @ self._ratio[rows, bins], share @ self._weight[rows, bins]
 
-def _box_sums(cells: dict[tuple[int, int], np.ndarray], rows: int, bins: int) -> np.ndarray:
-    """Sums over boxes that overlap by half."""
-    sums = _cell_sums(cells, max(1, rows // 2), max(1, bins // 2))
-    if rows > 1:
-        sums = sums[:, :-1] + sums[:, 1:]
-    return sums[:, :, :-1] + sums[:, :, 1:] if bins > 1 else sums
+    def _runs(self, on: np.ndarray, band: _Band) -> tuple[np.ndarray, float]:
+        """The rows (n, 2) in which the band is as strong as in the rows `on`, and the power of what is always there."""
+        share = np.full(band.right - band.left, 1 / (band.right - band.left), np.float32)
+        ratio, weight = (image[:, band.left : band.right] @ share for image in (self._ratio, self._weight))
+        level = max(float((ratio[on] - 1).sum() / max(weight[on].sum(), 1e-9)), 0.1)
+        looks, base = self._noise.looks_per_row(len(share)), 0.0
+        size = int(np.ceil(32 / looks))
+        calm = np.sort(ratio[: len(ratio) // size * size].reshape(-1, size).mean(1))
+        if len(calm) >= 8:
+            low, middle = calm[[len(calm) // 10, len(calm) * 2 // 5]].tolist()
+            # Only an even level is a signal of its own. A fading one has troughs too.
+            if middle < low * ratio_of(THRESHOLDS.least_contrast_db) and 1.2 < middle < min(level, calm[-1]) / 4:
+                base = middle - 1
+        runs = on_runs(ratio, weight, level - base, looks, base)
+        if len(runs) > 1:  # it has only faded where a quarter of its power is still there
+            faded = max((level - base) / 4, min(level - base, ratio_of(THRESHOLDS.least_contrast_db) - 1))
+            there = mask_of(on_runs(ratio, weight, faded, looks, base), len(on))
+            absences = np.append(0, np.cumsum(~there))
+            pauses = np.stack([runs[:-1, 1], runs[1:, 0]], 1)
+            fades = pauses[absences[pauses[:, 0]] == absences[pauses[:, 1]]]
+            runs = runs_of(mask_of(runs, len(on)) | mask_of(fades, len(on)))
+        return runs, base
 
+    def _alike(self, spans: np.ndarray, on: np.ndarray, band: _Band) -> np.ndarray:
+        """Those of the spans (n, 2) that are real and have the spectrum of the first, which the band was fitted to."""
+        width = band.right - band.left
+        first, stop = max(band.left - width - 2, 0), band.right + width + 2
+        core, accepted, model = slice(band.left - first, band.right - first), [], None
+        for top, bottom in spans.tolist():
+            rows = on[top:bottom].astype(np.float32)
+            excess = rows @ self._ratio[top:bottom, first:stop] / rows.sum() - 1
+            real = excess[core].mean() + 1 > self._noise.threshold(int(rows.sum()), width, THRESHOLDS.detection_sigmas)
+            if model is None:
+                model = excess / max(float(np.linalg.norm(excess)), 1e-9)
+                if not real:
+                    break
+            if real and excess @ model >= 0.9 * np.linalg.norm(excess):
+                accepted.append((top, bottom))
+        return np.array(sorted(accepted), int).reshape(-1, 2)
 
-def _mark(active: np.ndarray, hits: np.ndarray, rows: int, bins: int) -> bool:
-    """Mark the boxes at `hits`, and say whether there were any."""
-    tiles = np.flatnonzero(hits.any(axis=(1, 2)))
-    if not len(tiles):
-        return False
-    cell_rows, cell_bins = max(1, rows // 2), max(1, bins // 2)
-    hits, covered = hits[tiles], np.zeros((len(tiles), TILE // cell_rows, TILE // cell_bins), bool)
-    for down in range(min(rows, 2)):
-        for across in range(min(bins, 2)):
-            covered[:, down : down + hits.shape[1], across : across + hits.shape[2]] |= hits
-    if cell_bins > 1:
-        covered = covered.repeat(cell_bins, axis=2)
-    active[tiles] |= covered.repeat(cell_rows, axis=1)
-    return True
+    def _piece(self, top: int, bottom: int, on: np.ndarray, band: _Band, beneath: float) -> Piece:
+        on, gain, floor = on[top:bottom], self._gain[top:bottom], self._floor[band.skirts]
+        ratio, weight = self._ratio[top:bottom, band.skirts], self._weight[top:bottom, band.skirts]
+        core = slice(band.left - band.skirts.start, band.right - band.skirts.start)
+        counted = on * gain
+        counted[: max(self._own.start - top, 0)] = counted[max(self._own.stop - top, 0) :] = 0
+        rows = np.stack([counted, on]).astype(np.float32)
+        sums, seen = rows @ ratio - rows.sum(1, keepdims=True), rows @ weight
+        excess = np.maximum(sums / np.maximum(seen, _HIDDEN * seen.max(1, keepdims=True) + 1e-30), 0)
+        energy = Energy(band.skirts.start, excess[0] * floor * counted.sum(), floor * counted.sum())
+        places = np.stack([floor[core], floor[core] * np.arange(band.left + 0.5, band.right)], 1).astype(np.float32)
+        power, moment = (ratio[:, core] @ places - places.sum(0)).T.astype(float)
+        centroid = np.clip(moment / np.maximum(power, 1e-30), band.left, band.right)
+        level = max(min(band.level, 2 * float(excess[1, core].max())), float(excess[1, core].mean()), 0.1)
+        power = np.maximum(power, 0) * gain * on
+        return Piece(top, bottom, band.left, band.right, level, beneath, on, power, centroid, energy)
+
+    def _explain(self, on: np.ndarray, band: _Band) -> tuple:
+        """Hide a signal's core in the rows `on` and those next to them, and add its spill to the background."""
+        width, near = band.right - band.left, on.copy()
+        if self._noise.from_samples:  # a row that a pulse only grazes holds little of its core, and much of its splash
+            near[1:] |= on[:-1]
+            near[:-1] |= on[1:]
+        rows = np.flatnonzero(near)
+        chosen = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
+        envelope = np.maximum(self._ratio[chosen, band.left : band.right].mean(1) - 1, 0)
+        envelope /= max(float(envelope.mean()), 1e-9)
+        level = band.level * float(self._weight[chosen, band.left : band.right].max(1).mean())
+        reach = reach_of(level, width)
+        flanks = [np.s_[max(band.left - reach, 0) : band.left], np.s_[band.right : band.right + reach]]
+        sides = [self._ratio[chosen, flanks[0]][:, ::-1], self._ratio[chosen, flanks[1]]]
+        below, above = spill(sides, envelope, level, width, self._noise)
+        left, right = band.left - below.shape[1], band.right + above.shape[1]
+        for model, bins in (below[:, ::-1], np.s_[left : band.left]), (above, np.s_[band.right : right]):
+            weight = self._weight[chosen, bins]
+            kept = 1 / (1 + model * (weight > 0))
+            self._weight[chosen, bins] = weight * kept
+            # With the margin taken back out, so that explained spill reads as background and not as a hole in it.
+            self._ratio[chosen, bins] = self._ratio[chosen, bins] * kept + (1 - kept) / 2
+        self._ratio[chosen, band.left : band.right], self._weight[chosen, band.left : band.right] = 1, 0
+        return (*runs_of(near).T, left, right)

@@ -1,4 +1,4 @@
-"""The noise floor of a waterfall: a spectrum, plus a level that drifts in time.
+"""The noise floor of a waterfall.
 
 The spectrum is found in two steps. Each bin's level in the quietest rows leaves out whatever comes and goes. What is
 always on remains in it, and is then cut off across frequency, by its shape.
@@ -7,40 +7,51 @@ always on remains in it, and is then cut off across frequency, by its shape.
 import dataclasses
 
 import numpy as np
-from scipy import ndimage
 
-from sslspec.activity.envelope import RIPPLE_DB, fill_gaps, humps, lower_envelope, without_blocks
+from sslspec.activity.envelope import RIPPLE_DB, fill_gaps
+from sslspec.activity.noise_statistics import RUN, NoiseStatistics, measure_noise, resolution_db
 from sslspec.activity.spectrum_floor import centre_spike, floor_across_frequency
+from sslspec.activity.units import LOG_PER_DB
 from sslspec.io.recording import Segment
 
 _SAMPLED_ROWS = 512
 _SAMPLED_BINS = 128
 _BINS_AT_ONCE = 4096
-_DRIFT_ROWS = 256  # a rise of the whole spectrum that lasts longer is drift, unless it is as high as _BLAST_DB
-_BLAST_DB = 10.0
+_PATCH_BINS, _PATCHES = 128, 24
+_STOPBAND_DB = 10.0
+_DYNAMIC_RANGE_DB = 120.0  # beneath the strongest bin lies only rounding, as in digital silence
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class NoiseFloor:
-    """The typical level of noise at (row, bin) is `drift_db[row] + spectrum_db[bin]`."""
-
-    spectrum_db: np.ndarray  # (bins,)
-    drift_db: np.ndarray  # (rows,)
-    quiet_rows: np.ndarray  # indices of rows without a strong burst
+    spectrum_db: np.ndarray  # (bins,) the shape of the noise; the gain of a window gives its mean power
     quiet_bins: np.ndarray  # bool (bins,): nothing is always on there
-    always_on_db: np.ndarray  # (bins,): how far above the floor something always is; 0 elsewhere
     spike_bins: np.ndarray  # indices of the bins in which the receiver's centre spike stands
-    spike_top_db: np.ndarray  # for each of them, how far above the floor the spike itself may reach
+    spike_top: np.ndarray  # for each of them, the power over the floor that the spike itself may reach
+    noise: NoiseStatistics
+
+    @classmethod
+    def flat(cls, segment: Segment) -> "NoiseFloor":
+        """For rows in which nothing was measured."""
+        bins, none = segment.bins, np.zeros(0, int)
+        return cls(np.zeros(bins, np.float32), np.ones(bins, bool), none, none, NoiseStatistics.of_hann_ffts(1))
 
 
-def estimate_floor(power_db: np.ndarray, segment: Segment) -> NoiseFloor:
-    """Estimate the floor of some rows (rows, bins) of `segment`, which are NaN where missing."""
+def estimate_floor(power_db: np.ndarray, segment: Segment) -> NoiseFloor | None:
+    """Estimate the floor from some rows (rows, bins) of `segment`; None if all their values are missing."""
+    if np.isinf(power_db).any():
+        power_db = np.where(np.isinf(power_db), np.float32(np.nan), power_db)
     peak = np.fmax.reduce(power_db, axis=1)
-    quiet_rows = _quiet_rows(peak, _middle(power_db.take(_spread_over(power_db.shape[1], _SAMPLED_BINS // 2), 1)))
+    if np.isnan(peak).all():
+        return None
+    level = _middle(power_db.take(_spread_over(power_db.shape[1], _SAMPLED_BINS // 2), 1))
+    sounding = level > np.nanmax(peak) - _DYNAMIC_RANGE_DB
+    quiet_rows = _quiet_rows(peak, np.where(sounding, level, np.nan))
     sampled = quiet_rows[_spread_over(len(quiet_rows), _SAMPLED_ROWS)]
     chunks = range(0, power_db.shape[1], _BINS_AT_ONCE)
     steady = np.concatenate([_middle(power_db[sampled, left : left + _BINS_AT_ONCE].T) for left in chunks])
     known, steady = np.isfinite(steady), fill_gaps(steady)
+    steady = np.maximum(steady, steady.max() - _DYNAMIC_RANGE_DB)
 
     error = _random_error(steady)
     if len(sampled) > 4:  # signals side by side pass for noise across frequency, but not across time
@@ -51,19 +62,29 @@ def estimate_floor(power_db: np.ndarray, segment: Segment) -> NoiseFloor:
     spectrum = np.minimum(floor_across_frequency(steady - spike, error, segment) + spike, steady + 4 * error + 0.1)
     height = np.where(known & (spike == 0), steady - spectrum, np.inf)
     quiet_bins = height <= max(RIPPLE_DB / 2 + 4 * error, np.quantile(height, 0.1, method="lower"))
-    height[np.isinf(height)] = 0
-    carriers = height * humps(height, max(RIPPLE_DB * 2 / 3, 4 * error), RIPPLE_DB + 4 * error)
 
-    columns = np.flatnonzero(quiet_bins)[_spread_over(int(quiet_bins.sum()), _SAMPLED_BINS)]
-    level = _middle(power_db.take(columns, 1) - spectrum[columns].astype(np.float32))
-    drift = _drift(level, peak, quiet_rows)
-
+    if segment.samples and not segment.samples.is_complex:  # a receiver's gain does not reach beyond its audio filter
+        quiet_bins &= spectrum >= np.quantile(spectrum[quiet_bins], 0.9) - _STOPBAND_DB
     spike_bins = np.flatnonzero(spike)
-    wander = power_db[np.ix_(sampled, spike_bins)] - drift[sampled, None] - spectrum[spike_bins]
-    spike_top = np.quantile(np.nan_to_num(wander), 0.95, axis=0) * 1.5 + 3
-    return NoiseFloor(
-        spectrum.astype(np.float32), drift.astype(np.float32), quiet_rows, quiet_bins, carriers, spike_bins, spike_top
-    )
+    wander = power_db[np.ix_(sampled, spike_bins)] - spectrum[spike_bins]
+    spike_top = np.exp(np.minimum(np.quantile(np.nan_to_num(wander), 0.95, axis=0) * 1.5 + 3, 100) * LOG_PER_DB)
+    if samples := segment.samples:
+        noise = NoiseStatistics.of_hann_ffts(max(1, samples.per_row // (segment.bins * (2 - samples.is_complex))))
+    else:
+        patches = _noise_patches(power_db, spectrum, quiet_rows, np.flatnonzero(quiet_bins))
+        noise = measure_noise(patches, resolution_db(power_db[quiet_rows[:16], :1024]))
+    return NoiseFloor(spectrum.astype(np.float32), quiet_bins, spike_bins, spike_top, noise)
+
+
+def _noise_patches(power_db: np.ndarray, spectrum_db: np.ndarray, rows: np.ndarray, bins: np.ndarray) -> np.ndarray:
+    """Patches of dB above the floor, spread over the quiet rows and bins, NaN where those run out."""
+    down, across = -(-len(rows) // RUN), -(-len(bins) // _PATCH_BINS)
+    patches = np.full((min(down * across, _PATCHES), RUN, _PATCH_BINS), np.nan, np.float32)
+    for patch, place in zip(patches, _spread_over(down * across, len(patches)), strict=True):
+        r, b = rows[place // across * RUN :][:RUN], bins[place % across * _PATCH_BINS :][:_PATCH_BINS]
+        patch[: len(r), : len(b)] = power_db[np.ix_(r, b)] - spectrum_db[b]
+    # Each patch has the gain of its own time.
+    return patches - np.nan_to_num(_middle(patches[:, ::2, ::4].reshape(len(patches), -1)))[:, None, None]
 
 
 def _spread_over(count: int, most: int) -> np.ndarray:
@@ -98,21 +119,6 @@ def _quiet_rows(peak: np.ndarray, level: np.ndarray) -> np.ndarray:
     if not len(rows):
         return np.arange(len(peak))
     for values, margin_db in ((peak, 4.0), (level, 2.5)):
-        enough = np.sort(values[rows])[max(len(rows) // 10, min(len(rows) // 3, 16))]
+        enough = np.sort(values[rows])[max(len(rows) // 25, min(len(rows) // 3, 16))]
         rows = rows[values[rows] <= enough + margin_db]
     return rows
-
-
-def _drift(level: np.ndarray, peak: np.ndarray, quiet_rows: np.ndarray) -> np.ndarray:
-    """Follow the level of the rows through slow changes and steps, but not into bursts."""
-    # A strong burst leaks into all bins, or through clipping lowers them. Its rows are left out where others are near.
-    contrast = np.nan_to_num(peak - level)
-    loud = contrast > np.median(contrast[quiet_rows]) + 6
-    loud &= ndimage.uniform_filter1d((~loud).astype(float), 4 * _DRIFT_ROWS) > 0.05
-    rows = np.flatnonzero(np.isfinite(level) & ~loud)
-    drift = np.full(len(level), np.nan)
-    if len(rows) >= _DRIFT_ROWS // 4:
-        kept = level[rows]
-        floor = lower_envelope(kept, max(_random_error(kept), 0.75), _DRIFT_ROWS)
-        drift[rows] = without_blocks(floor, ndimage.grey_opening(floor, 2 * len(floor) + 1, mode="nearest"), _BLAST_DB)
-    return fill_gaps(drift)

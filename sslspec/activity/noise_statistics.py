@@ -4,62 +4,76 @@ Signals only ever add power, so the lower half of every distribution is noise al
 """
 
 import dataclasses
+import functools
+import math
 
 import numpy as np
 
 from sslspec.activity.units import LOG_PER_DB
-from sslspec.io.tiles import TILE
 
+RUN = 32  # rows and bins over which correlation is measured
 _LEAST_SPREAD_DB = 0.05
+_WIDEST_AVERAGE = 128  # bins; a flickering gain lifts any more than these alike
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class NoiseStatistics:
-    """A map from dB above the floor to a scale on which noise is close to Gaussian."""
+    """The power of a pixel of noise, whose mean is 1."""
 
-    cube_root: bool  # of the power, which suits few averaged FFTs (Wilson and Hilferty); if not, dB suit
-    centre: float  # of the noise on that scale
-    spread: float
-    spread_db: float
-    row_inflation: dict[int, float]  # the spread of a sum over n rows, over what independent pixels would give
-    bin_inflation: dict[int, float]
+    spread: float  # its standard deviation
+    gamma: bool  # whether it is a mean of few FFTs; if not, it is Gaussian in dB
+    row_inflation: tuple[float, ...]  # the variance of a mean of 1, 2, 4 and more rows, over that of independent ones
+    bin_inflation: tuple[float, ...]
+    from_samples: bool = False
 
-    def score(self, excess_db: np.ndarray | float) -> np.ndarray:
-        """In noise, scores have mean 0 and standard deviation 1."""
-        return (_rescale(np.asarray(excess_db, np.float32), self.cube_root) - self.centre) * (1 / self.spread)
+    @classmethod
+    def of_hann_ffts(cls, average: int) -> "NoiseStatistics":
+        """From theory: the power in bins one apart correlates by 4/9, and two apart by 1/36."""
+        inflation = tuple(1 + 8 / 9 * (1 - 1 / n) + max(1 - 2 / n, 0) / 18 for n in 2 ** np.arange(8))
+        return cls(average**-0.5, True, (1.0,), inflation, from_samples=True)
 
-    def box_spread(self, rows: int, bins: int) -> float:
-        """The standard deviation in noise of the sum of scores over a box whose sides are powers of two."""
-        return (rows * bins) ** 0.5 * self.row_inflation[rows] * self.bin_inflation[bins]
+    def looks(self, rows: int, bins: int) -> float:
+        """How many independent FFT bins the mean over a box is worth: the shape of its gamma distribution."""
+        bins = bins if self.from_samples else min(bins, _WIDEST_AVERAGE)
+        return rows * bins / (self.spread**2 * _at(self.row_inflation, rows) * _at(self.bin_inflation, bins))
+
+    def looks_per_row(self, bins: int) -> float:
+        return self.looks(8, bins) / 8
+
+    def looks_per_bin(self, rows: int) -> float:
+        return self.looks(rows, 4) / 4
+
+    def threshold(self, rows: int, bins: int, sigmas: float) -> float:
+        """The mean over a box that noise passes as seldom as a Gaussian passes `sigmas` (Wilson and Hilferty)."""
+        looks = self.looks(rows, bins)
+        if self.gamma:
+            return (1 - 1 / (9 * looks) + sigmas / (3 * looks**0.5)) ** 3
+        variance = math.log1p(1 / looks)
+        return math.exp(sigmas * variance**0.5 - variance / 2)
 
 
-def measure_noise(excess_db: np.ndarray, step_db: float, from_iq: bool) -> tuple[NoiseStatistics, float]:
-    """Measure the noise in tiles (n, TILE, TILE) that are NaN wherever they are not fit for it.
+@functools.lru_cache(4096)
+def _at(inflation: tuple[float, ...], count: int) -> float:
+    return inflation[min((count - 1).bit_length(), len(inflation) - 1)]
 
-    `step_db` is the resolution of the stored values. Also returns the noise's mean power in dB, to which the
-    statistics are referred.
+
+def measure_noise(excess_db: np.ndarray, step_db: float) -> NoiseStatistics:
+    """Measure the noise in patches (n, rows, bins) of dB that are NaN wherever they are not fit for it.
+
+    `step_db` is the resolution of the stored values.
     """
     values = excess_db[np.isfinite(excess_db)]
-    if not len(values):
-        values = np.zeros(1, np.float32)
-    sample = values[:: len(values) // 20_000 | 1]
-    lowest, low, quartile, median, high = np.quantile(sample, np.array([0.02, 0.16, 0.25, 0.5, 0.84])).tolist()
-    cube_root = from_iq or bool(median - low > 2 and quartile - lowest > 2.4 * (median - quartile))
-    rescaled = _rescale(excess_db, cube_root)
-    centre = _centre(rescaled)
-    least_db = max(_LEAST_SPREAD_DB, step_db / 2)
-    least = least_db * centre * LOG_PER_DB / 3 if cube_root else least_db
-    spread = max(_lower_spread(rescaled - centre), least)
-    scores = (rescaled - centre) / spread
-    if cube_root:
-        gain = (centre**3 + 3 * centre * spread**2) ** (1 / 3)
-        mean_db, centre, spread = 30 * float(np.log10(gain)), centre / gain, spread / gain
-    else:
-        mean_db = centre + min(spread, 6.0) ** 2 * LOG_PER_DB / 2
-        centre -= mean_db
-    spread_db = max(float(min(median - low, (high - low) / 2)), least_db) if cube_root else spread
-    inflation = _inflation(scores), _inflation(scores.swapaxes(1, 2))
-    return NoiseStatistics(cube_root, centre, spread, spread_db, *inflation), mean_db
+    sample = values[:: len(values) // 20_000 | 1] if len(values) else np.zeros(1)
+    lowest, low, quartile, median = np.quantile(sample, np.array([0.02, 0.16, 0.25, 0.5])).tolist()
+    gamma = bool(median - low > 2 and quartile - lowest > 2.4 * (median - quartile))
+    # On either scale noise is near Gaussian, and a small step is a share of the power.
+    scaled = np.clip(excess_db - median, -300, 300) * LOG_PER_DB
+    scaled = 3 * np.exp(scaled / 3) if gamma else scaled
+    deviations = scaled - _centre(scaled)
+    spread = max(_lower_spread(deviations), max(_LEAST_SPREAD_DB, step_db / 2) * LOG_PER_DB)
+    scores = deviations / spread
+    spread = spread if gamma else math.expm1(min(spread, 3.0) ** 2) ** 0.5
+    return NoiseStatistics(spread, gamma, _inflation(scores), _inflation(scores.swapaxes(1, 2)))
 
 
 def resolution_db(power_db: np.ndarray) -> float:
@@ -67,10 +81,6 @@ def resolution_db(power_db: np.ndarray) -> float:
     steps = np.diff(np.unique(power_db[np.isfinite(power_db)]))
     # A few distinct levels may be signals on a floor without noise.
     return min(float(steps.min()), 2.0) if len(steps) else 0.0
-
-
-def _rescale(excess_db: np.ndarray, cube_root: bool) -> np.ndarray:
-    return np.exp(np.clip(excess_db, -300, 300) * (LOG_PER_DB / 3)) if cube_root else excess_db
 
 
 def _centre(tiles: np.ndarray) -> float:
@@ -98,13 +108,12 @@ def _lower_spread(deviations: np.ndarray) -> float:
     return float(np.sqrt(np.mean(capped**2))) / 0.912  # what the cap leaves of a Gaussian's
 
 
-def _inflation(scores: np.ndarray) -> dict[int, float]:
+def _inflation(scores: np.ndarray) -> tuple[float, ...]:
     """Noise that correlates along axis 1 (windows, overlap, a flickering gain) averages out more slowly."""
     counts = np.isfinite(scores).astype(np.float32)
-    sums, length, inflation = np.nan_to_num(scores), 1, {1: 1.0}
-    while length < TILE:
+    sums, inflation = np.nan_to_num(scores), [1.0]
+    while sums.shape[1] > 1:
         sums, counts = sums[:, ::2] + sums[:, 1::2], counts[:, ::2] + counts[:, 1::2]
-        measured = _lower_spread(sums[counts > 0] / np.sqrt(counts[counts > 0]))
-        inflation[2 * length] = float(np.clip(measured, inflation[length], inflation[length] * 2**0.5))
-        length *= 2
-    return inflation
+        measured = _lower_spread(sums[counts > 0] / np.sqrt(counts[counts > 0])) ** 2
+        inflation.append(float(np.clip(measured, inflation[-1], 2 * inflation[-1])))
+    return tuple(inflation)

@@ -1,21 +1,36 @@
-"""Stream a recording band by band, with its noise floor taken off and its transmissions marked."""
+"""Stream a recording band by band through the tracker, for callers that also want its pixels."""
 
+import collections
 import dataclasses
+import functools
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from sslspec.activity.detector import detect, faint_carriers
-from sslspec.activity.noise_floor import NoiseFloor, estimate_floor
-from sslspec.activity.noise_statistics import measure_noise, resolution_db
+from sslspec.activity.pieces import Piece
+from sslspec.activity.tracker import Tracker
+from sslspec.activity.transmission import Transmission
+from sslspec.activity.windows import Window
 from sslspec.io.ahead import map_ahead
-from sslspec.io.tiles import TILE, Band
+from sslspec.io.tiles import Band
 
-_TILES_AT_ONCE = 32  # their images stay in the processor's cache, and few calls contend for the GIL
-_SAMPLED_TILES = 8
-_LEAST_ROWS = 4 * TILE
-_MOST_BORROWED_PIXELS = 2**20
+_LARGE_TILES = 32  # smaller bands are read faster than a thread takes them on
+
+
+class _Findings(NamedTuple):
+    """What is kept of a window once its pixels are gone."""
+
+    window: Window
+    pieces: list[Piece]
+
+    def rows_in(self, band: Band) -> tuple[slice, slice]:
+        """The rows that the window owns and the band holds, as each of the two counts them."""
+        first, own = self.window.first_row, self.window.own
+        top = max(first + own.start, band.start)
+        bottom = max(min(first + own.stop, band.stop), top)
+        return slice(top - first, bottom - first), slice(top - band.start, bottom - band.start)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -24,87 +39,68 @@ class ScannedBand:
 
     band: Band
     power_db: np.ndarray  # as read, NaN where missing
-    excess_db: np.ndarray  # above the mean power of the noise, 0 where missing
-    active: np.ndarray  # bool: part of a transmission
-    noise_spread_db: float  # of one pixel of noise in `excess_db`
-    occupied: np.ndarray  # bool (tiles,)
+    transmissions: list[Transmission]  # those that have ended since the band before
+    findings: tuple[_Findings, ...] = dataclasses.field(repr=False)
+
+    @functools.cached_property
+    def excess_db(self) -> np.ndarray:
+        """Above the mean power of the noise; 0 where missing, and under the centre spike."""
+        excess = np.empty(self.power_db.shape, np.float32)
+        for found in self.findings:
+            (rows, own), floor = found.rows_in(self.band), found.window.floor
+            gains_db = np.repeat(10 * np.log10(found.window.gains[rows]), np.diff(found.window.hop_edges), axis=1)
+            excess[own] = self.power_db[own] - floor.spectrum_db - gains_db
+            spike = excess[own][:, floor.spike_bins]
+            excess[own][:, floor.spike_bins] = np.where(spike > 10 * np.log10(floor.spike_top), spike, 0)
+        return np.nan_to_num(excess, copy=False, posinf=0, neginf=0)
+
+    @functools.cached_property
+    def active(self) -> np.ndarray:
+        """bool: in the core of a transmission while it is on."""
+        active = np.zeros(self.power_db.shape, bool)
+        for found in self.findings:
+            rows, own = found.rows_in(self.band)
+            for piece in found.pieces:
+                on = piece.top + np.flatnonzero(piece.on)
+                active[on[(on >= rows.start) & (on < rows.stop)] - rows.start + own.start, piece.left : piece.right] = (
+                    True
+                )
+        for one in self.transmissions:  # what fills the band is known from a change of gain only once it ends
+            if one.bin_stop - one.bin_start == one.segment.bins and one.on_share == 1:
+                active[max(one.row_start - self.band.start, 0) : max(one.row_stop - self.band.start, 0)] = True
+        return active & np.isfinite(self.power_db)
+
+    @functools.cached_property
+    def occupied(self) -> np.ndarray:
+        """bool (tiles,): has an active pixel."""
+        return self.band.cut(self.active, False).any(axis=(1, 2))
 
 
 def scan(bands: Iterable[Band]) -> Iterator[ScannedBand]:
-    """Scan any bands of a grid. A band's result does not depend on which others are scanned."""
+    """Scan any bands of a grid. Those that follow one another are tracked as one stream."""
     bands = list(bands)
-    large = sum(band.tiles.stop - band.tiles.start for band in bands) >= _TILES_AT_ONCE * len(bands)
-    # The caller's small matrix products would leave BLAS's threads spinning on the cores that scan ahead.
+    large = sum(band.tiles.stop - band.tiles.start for band in bands) >= _LARGE_TILES * len(bands)
+    images = (map_ahead if large else map)(lambda band: band.segment.read(band.start, band.stop), bands)
+    waiting: collections.deque[tuple[Band, np.ndarray]] = collections.deque()
+    findings: list[_Findings] = []
+    ended: list[Transmission] = []
+
+    def keep(window: Window, pieces: list[Piece]) -> None:
+        findings.append(_Findings(dataclasses.replace(window, ratio=np.zeros(0), weight=np.zeros(0)), pieces))
+
+    def done_until(found: _Findings) -> int:
+        return found.window.first_row + found.window.own.stop
+
+    tracker = None
+    # Small matrix products would leave BLAS's threads spinning on the core that reads ahead.
     with threadpool_limits(1, "blas"):
-        yield from (map_ahead if large else map)(_scan_band, bands)  # small ones would only contend for the GIL
-
-
-def parts(shape: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
-    """Cover an image with rectangles of a few tiles each, whose tiles follow one another in grid order."""
-    across = min(_TILES_AT_ONCE, -(-shape[1] // TILE))
-    height, width = TILE * (_TILES_AT_ONCE // across), TILE * across
-    for top in range(0, shape[0], height):
-        for left in range(0, shape[1], width):
-            yield slice(top, top + height), slice(left, left + width)
-
-
-def _scan_band(band: Band) -> ScannedBand:
-    segment = band.segment
-    # The last band of a segment may be too short to show its own floor.
-    first = max(0, min(band.start, band.stop - min(_LEAST_ROWS, _MOST_BORROWED_PIXELS // segment.bins)))
-    power = segment.read(first, band.stop)
-    if np.isinf(power).any():
-        power = np.where(np.isinf(power), np.float32(np.nan), power)
-    floor = estimate_floor(power, segment)
-    step_db = resolution_db(power[floor.quiet_rows[:16], :1024])
-    noise, mean_db = measure_noise(_noise_sample(power, floor), step_db, segment.samples is not None)
-
-    power = power[band.start - first :]
-    excess = power - (floor.spectrum_db + np.float32(mean_db))
-    excess -= floor.drift_db[band.start - first :, None]
-    spike = excess[:, floor.spike_bins]
-    hidden = spike + mean_db <= floor.spike_top_db
-    excess[:, floor.spike_bins] = np.where(hidden, np.nan, spike)
-
-    active = np.empty(power.shape, bool)
-    expected = np.where(floor.always_on_db > 0, noise.score(floor.always_on_db - mean_db), 0)
-    for part in parts(power.shape):
-        scores, missing = noise.score(excess[part]), np.isnan(excess[part])
-        scores[missing] = excess[part][missing] = 0
-        marked = _join(detect(band.cut(scores, 0), noise), *scores.shape)
-        active[part] = (marked | faint_carriers(scores, expected[part[1]])) & ~missing
-    _bridge_spike(excess, active, floor.spike_bins, hidden)
-    return ScannedBand(band, power, excess, active, noise.spread_db, _occupied(band, active))
-
-
-def _bridge_spike(excess_db: np.ndarray, active: np.ndarray, spike_bins: np.ndarray, hidden: np.ndarray) -> None:
-    """A signal on both sides of the centre spike goes on through the pixels (rows, spike bins) that it hides."""
-    clear = np.setdiff1d(np.arange(active.shape[1]), spike_bins)
-    if len(spike_bins) and len(clear):
-        after = np.searchsorted(clear, spike_bins)
-        left, right = clear[np.maximum(after - 1, 0)], clear[np.minimum(after, len(clear) - 1)]
-        across = hidden & active[:, left] & active[:, right]
-        active[:, spike_bins] |= across
-        excess_db[:, spike_bins] += across * np.minimum(excess_db[:, left], excess_db[:, right])
-
-
-def _occupied(band: Band, active: np.ndarray) -> np.ndarray:
-    return np.concatenate([band.cut(active[part], False).any(axis=(1, 2)) for part in parts(active.shape)])
-
-
-def _noise_sample(power_db: np.ndarray, floor: NoiseFloor) -> np.ndarray:
-    """A few tiles of dB above the floor, spread over the quiet rows and the quiet bins, NaN where those run out."""
-    rows, bins = floor.quiet_rows, np.flatnonzero(floor.quiet_bins)
-    down, across = -(-len(rows) // TILE), -(-len(bins) // TILE)
-    count = min(down * across, max(_SAMPLED_TILES, _SAMPLED_TILES * 16 // len(rows)))
-    tiles = np.full((count, TILE, TILE), np.nan, np.float32)
-    for tile, place in zip(tiles, np.random.default_rng(0).choice(down * across, count, replace=False), strict=True):
-        r, b = rows[place // across * TILE :][:TILE], bins[place % across * TILE :][:TILE]
-        tile[: len(r), : len(b)] = power_db[np.ix_(r, b)] - floor.spectrum_db[b] - floor.drift_db[r, None]
-    return tiles
-
-
-def _join(tiles: np.ndarray, rows: int, bins: int) -> np.ndarray:
-    """Undo `Band.cut`."""
-    down = -(-rows // TILE)
-    return tiles.reshape(down, -1, TILE, TILE).swapaxes(1, 2).reshape(down * TILE, -1)[:rows, :bins]
+        for band, following, power_db in zip(bands, [*bands[1:], None], images, strict=False):
+            tracker = tracker or Tracker(band.segment, band.start, keep)
+            waiting.append((band, power_db))
+            ended += tracker.feed(power_db)
+            if not following or following.segment is not band.segment or following.start != band.stop:
+                ended, tracker = ended + tracker.flush(), None
+            while waiting and findings and done_until(findings[-1]) >= waiting[0][0].stop:
+                ready, image = waiting.popleft()
+                yield ScannedBand(ready, image, ended, tuple(findings))
+                ended, findings[:] = [], [found for found in findings if done_until(found) > ready.stop]

@@ -42,6 +42,8 @@ def centre_spike(steady: np.ndarray, error_db: float, segment: Segment) -> np.nd
 
 def floor_across_frequency(steady: np.ndarray, error_db: float, segment: Segment) -> np.ndarray:
     """The floor under a spectrum of one tuning or of many."""
+    if segment.samples and not segment.samples.is_complex:
+        return _audio_floor(steady, error_db)
     edges = [*segment.hop_starts, len(steady)]
     hop_bins = int(np.median(np.diff(edges)))
     window = len(steady) // 2
@@ -72,6 +74,11 @@ def floor_across_frequency(steady: np.ndarray, error_db: float, segment: Segment
     return pattern + floor
 
 
+def _audio_floor(steady: np.ndarray, error_db: float) -> np.ndarray:
+    """A receiver's audio has passed a filter of any width, so only what is far narrower than the span is a signal."""
+    return lower_envelope(steady, error_db, len(steady) // 12)
+
+
 def _hop_pattern(steady: np.ndarray, edges: list[int], hop_bins: int) -> np.ndarray:
     """The shape that the receiver's filter gives to every hop, if there are enough hops to tell it from signals."""
     pattern = np.zeros(len(steady))
@@ -98,6 +105,8 @@ def _passband_floor(steady: np.ndarray, error_db: float) -> np.ndarray:
     # A filter falls ever faster towards its edges. The skirts of one station that fills the span level out.
     outer = calm - dome
     skirts = min(np.median(outer[:margin]), np.median(outer[-margin:])) > RIPPLE_DB / 4 + 2 * min(error_db, 1.0)
+    if (shoulders := _shoulders(calm)) is not None:
+        return np.minimum(np.interp(np.arange(bins), [0, bins - 1], shoulders), calm + RIPPLE_DB)
     floor = line + lower_envelope(steady - line, error_db, bins // 3)
     if not (skirts and dome[bins // 2] > line[bins // 2]):
         floor = np.maximum(floor, dome + lower_envelope(steady - dome, error_db, bins // 3))
@@ -109,6 +118,20 @@ def _passband_floor(steady: np.ndarray, error_db: float) -> np.ndarray:
     if (top - line).max() < (_BLOCK_DB if cliff > _BLOCK_DB else _DOME_DB):
         return floor
     return np.minimum(floor, without_blocks(top, line, _BLOCK_DB) + RIPPLE_DB / 6)
+
+
+def _shoulders(calm: np.ndarray) -> np.ndarray | None:
+    """The levels of both ends, if they are flat and a plateau rises between them by cliffs, as LTE's does.
+
+    A receiver's filter is still falling where the span ends.
+    """
+    size = max(2, len(calm) // 32)
+    ends = np.stack([calm[: len(calm) // 4], calm[::-1][: len(calm) // 4]])
+    levels, plateau = np.median(ends[:, :size], axis=1), np.quantile(calm[len(calm) // 4 : -len(calm) // 4], 0.2)
+    if ends.shape[1] < 4 * size or plateau < levels.max() + _BLOCK_DB or np.ptp(ends[:, :size], axis=1).max() > 2:
+        return None
+    cliffs = (ends[:, size:] - ends[:, :-size]).max(1)
+    return levels if (cliffs > 0.6 * (plateau - levels)).all() else None
 
 
 def _fit_from_below(x: np.ndarray, y: np.ndarray, degree: int) -> np.ndarray:

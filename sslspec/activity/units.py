@@ -17,6 +17,10 @@ _SECONDS = (
 )
 
 
+def ratio_of(decibels: float) -> float:
+    return math.exp(decibels * LOG_PER_DB)
+
+
 def format_frequency(value: float, unit: str) -> str:
     """A width, in "Hz" or "bin", to two digits: "2.3 kHz", "12 bins"."""
     if unit != "Hz":

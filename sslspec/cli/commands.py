@@ -25,9 +25,10 @@ sslspec learns from radio spectrum without labels.
 
 Catalogue a recording
   sslspec --config=explore --config.data.path=sweep.csv --workdir=runs/roof
-  sslspec report --workdir=runs/roof                      redraw, after editing names.csv
+  sslspec report --workdir=runs/roof                      redraw, after editing the names
   sslspec predict --model=runs/roof --input=tuesday.csv   apply a model to a new file
-  sslspec export --workdir=runs/roof --output=roof.csv    named boxes; .sigmf-meta for IQ
+  sslspec export --workdir=runs/roof --output=roof.csv    each transmission; .sigmf-meta for IQ
+      [--occupancy] [--transmission=ID]                   each emitter by hour; the samples of one
 
 Classify signals from few labels
   sslspec --config=classify --config.data.path=frames.npz --workdir=runs/mods
@@ -92,7 +93,12 @@ def _export(arguments: Arguments) -> list[str]:
     from sslspec.runs.clustering.export import export
 
     output = _local_output(arguments)
-    return _in_workdir(arguments, lambda workdir: export(_run_of("clustering", workdir), output))
+    return _in_workdir(
+        arguments,
+        lambda workdir: export(
+            _run_of("clustering", workdir), output, occupancy=arguments.occupancy, transmission=arguments.transmission
+        ),
+    )
 
 
 def _suggest(arguments: Arguments) -> list[str]:
@@ -158,7 +164,7 @@ COMMANDS = {
     "train": Command(_train, ("config",), ("workdir", *_HOST_FLAGS), _named_config),
     "predict": Command(_predict, ("model", "input"), ("workdir",), _reading_config),
     "report": Command(_report, ("workdir",)),
-    "export": Command(_export, ("workdir", "output")),
+    "export": Command(_export, ("workdir", "output"), ("occupancy", "transmission")),
     "suggest": Command(_suggest, ("workdir",), ("count",)),
     "refit": Command(_refit, ("workdir",)),
     "info": Command(_info, (), ("input", "output"), _reading_config),

@@ -36,6 +36,8 @@ class Arguments:
     input: str = ""
     output: str = ""
     count: int = 50
+    occupancy: bool = False
+    transmission: int | None = None
     grid: list = dataclasses.field(default_factory=list)
     distributed: bool = False
     coordinator: str | None = None

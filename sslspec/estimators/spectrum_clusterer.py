@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import polars as pl
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_array, check_is_fitted
@@ -19,14 +20,23 @@ from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording, reader_arguments
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
+from sslspec.results.assignments import Assignments
+from sslspec.results.boxes import named_transmissions
+from sslspec.results.catalogue import Catalogue
+from sslspec.results.emitters import Emitter, named_emitters
+from sslspec.results.names import Names
+from sslspec.results.store import load_store
+from sslspec.results.transmissions import TRANSMISSIONS_FILE, TransmissionTable
 from sslspec.runs.clustering import job
+from sslspec.runs.clustering.outputs import emitters_of
+from sslspec.runs.clustering.recipe import BoxModel
 from sslspec.runs.training_context import TrainingContext
 
 type RecordingLike = Recording | str | os.PathLike[str] | np.ndarray
 
 
 class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """Group the tiles of a recording by what is on the air in them.
+    """Catalogue a recording: its transmissions, their kinds and emitters, and the tiles that they lie on.
 
     `X` is a `Recording`, a path, or a waterfall in dB of shape (rows, bins). The samples are its tiles, in the order of
     `assignments.csv`, so results have a row per tile and not per row of `X`.
@@ -43,6 +53,8 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         tiles_: each tile's place, as the arrays `row_start`, `time_start`, `freq_low_hz` and so on.
         descriptions_: each cluster's frequencies, bandwidth, timing and level.
         names_: each cluster's name.
+        emitters_: with `explore`, a polars DataFrame with the columns of `emitters.csv`.
+        transmissions_: likewise, with those of `sslspec export`; times are seconds, from 1970 if they are dated.
     """
 
     def __init__(
@@ -68,6 +80,11 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         (parameters.get("overrides") or {}).pop("cluster.k", None)
         estimator = cls(cataloguer.model.k, **parameters)
         estimator._adopt(cataloguer)
+        if (run / TRANSMISSIONS_FILE).exists():
+            store = load_store(run)
+            estimator.emitters_, estimator.transmissions_ = _tables(
+                store.emitters or [], TransmissionTable.read(run), store.assignments, cataloguer.names
+            )
         return estimator
 
     def fit(self, X: RecordingLike, y: None = None) -> Self:
@@ -78,7 +95,14 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         )
         self._adopt(cataloguer)
         self.labels_, self.descriptions_, self.tiles_ = catalogue.cluster, catalogue.descriptions, _places(recording)
+        if catalogue.transmissions is not None:
+            self.emitters_, self.transmissions_ = self._tables_of(catalogue)
         return self
+
+    def catalogue(self, X: RecordingLike) -> "Tables":
+        """The `emitters` and `transmissions` of a new recording, like `emitters_` and `transmissions_`."""
+        check_is_fitted(self)
+        return self._tables_of(self.cataloguer_.catalogue(self._recording(X)))
 
     def predict(self, X: RecordingLike) -> np.ndarray:
         """Each tile's cluster, or -1 for a tile unlike anything seen in `fit`."""
@@ -86,15 +110,19 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         return self.cataloguer_.catalogue(self._recording(X)).cluster
 
     def predict_names(self, X: RecordingLike) -> np.ndarray:
-        """Each tile's cluster by name, or `unknown`."""
-        clusters = self.predict(X)
-        return self.cataloguer_.names.of_tiles(clusters)
+        """Each tile's emitter or cluster by name, or `unknown`."""
+        check_is_fitted(self)
+        catalogue = self.cataloguer_.catalogue(self._recording(X))
+        emitter = catalogue.cover.main["emitter"]
+        return self.cataloguer_.names.with_emitters({int(emitter.max()): ""}).of_boxes(catalogue.cluster, emitter)
 
     def transform(self, X: RecordingLike) -> np.ndarray:
         """Each tile's features (tiles, D), in the space in which the clusters were found."""
         check_is_fitted(self)
-        bands = TileGrid(self._recording(X)).bands()
-        return np.concatenate([self.cataloguer_.model.assign(scanned).features for scanned in scan(bands)])
+        model, grid = self.cataloguer_.model, TileGrid(self._recording(X))
+        if isinstance(model, BoxModel):
+            return model.features[model.catalogue(grid).cover.main["exemplar"]]
+        return np.concatenate([model.assign(scanned).features for scanned in scan(grid.bands())])
 
     def encoder_input(self, X: RecordingLike) -> np.ndarray:
         """float32 (tiles, 128, 128): the tiles scaled as `encoder_` takes them. Only for a paper's model."""
@@ -103,6 +131,12 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
     def embed(self, X: RecordingLike) -> np.ndarray:
         """float32 (tiles, D): the encoder's pooled vectors, before PCA. Only for a paper's model."""
         return np.concatenate([self._tile_model().features(tiles) for tiles in self._tile_inputs(X)])
+
+    def _tables_of(self, catalogue: Catalogue) -> "Tables":
+        if catalogue.transmissions is None:
+            raise InputError("this model names only tiles; predict(X) gives their clusters")
+        emitters = emitters_of(catalogue, self.cataloguer_.services) or []
+        return _tables(emitters, catalogue.transmissions, Assignments.of(catalogue, True), self.cataloguer_.names)
 
     def _tile_inputs(self, X: RecordingLike) -> Iterator[np.ndarray]:
         model = self._tile_model()
@@ -131,6 +165,26 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
 
     def _adopt(self, cataloguer: job.Cataloguer) -> None:
         self.cataloguer_, self.names_ = cataloguer, np.array(cataloguer.names.name)
+
+
+class Tables(NamedTuple):
+    emitters: pl.DataFrame
+    transmissions: pl.DataFrame
+
+
+def _tables(emitters: list[Emitter], table: TransmissionTable, tiles: Assignments, names: Names) -> Tables:
+    def frame(columns: Mapping[str, Any]) -> pl.DataFrame:
+        lists = {
+            key: v.tolist() if isinstance(v, np.ndarray) and v.dtype == object else v for key, v in columns.items()
+        }
+        return pl.DataFrame(lists, strict=False, nan_to_null=True).drop("segment", strict=False)
+
+    names = names.with_emitters({row["emitter"]: row["listed_as"] for row in emitters})
+    parts = [frame(boxes) for boxes in named_transmissions(table, names, tiles.sources, tiles.layout)]
+    return Tables(
+        frame(named_emitters(emitters, names, tiles.timezone)),
+        pl.concat([part for part in parts if len(part)] or parts[:1]),
+    )
 
 
 def _as_recording(X: RecordingLike, data: Mapping[str, Any]) -> Recording:

@@ -1,175 +1,110 @@
-"""The default recipe: describe each transmission, learn a metric between them, and group them into emitters."""
+"""The default recipe: find every transmission, describe it, and group them into kinds and emitters."""
 
 import dataclasses
-import functools
 import logging
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import polars as pl
 from ml_collections import ConfigDict
 
-from sslspec.activity.scan import ScannedBand
-from sslspec.activity.signatures import SignatureReader
+from sslspec.activity.transmission import Transmission
 from sslspec.errors import InputError
-from sslspec.explore.groups import centres, familiar_radii, find_groups
-from sslspec.io.atomic import plain
-from sslspec.io.examples import ArrayExamples
+from sslspec.explore import format1
+from sslspec.explore.exemplars import Exemplars
+from sslspec.explore.kinds import find_kinds
+from sslspec.explore.model import IDLE, ExploreModel, said_columns
+from sslspec.explore.places import Place, assign_emitters
+from sslspec.features.box_shape import BoxShape
+from sslspec.features.describer import Describer
+from sslspec.features.embedding import Embedding
+from sslspec.features.encoder.describe import TransmissionEncoder
+from sslspec.features.format1_keying import KeyingHistograms
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
-from sslspec.models import build_encoder
-from sslspec.ops.vectors import distances
-from sslspec.runs.clustering.recipe import MAX_CLUSTERS, Assigned, Fitted
-from sslspec.runs.clustering.resolution import resolution_of
+from sslspec.results.transmissions import TransmissionTable
+from sslspec.runs.clustering.collector import catalogue_of_boxes
+from sslspec.runs.clustering.recipe import MAX_CLUSTERS, BoxModel, Fitted, TileModel
+from sslspec.runs.clustering.survey import survey
 from sslspec.runs.training_context import TrainingContext
-from sslspec.training.embedding import Embedder
 
-IDLE = 0
-_MOST_TRANSMISSIONS = 8192  # clustering holds the distance between every two
-_FEATURES = 32
+_MOST_EXEMPLARS = 8192  # clustering holds the distance between every two
+_USUAL_SEPARATION = 1.25  # of `cluster.separation`, at which kinds are as far apart as the describer makes them
+_CLEAR_SNR_DB = 20.0
 _logger = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class ExploreModel:
-    """An occupied tile joins the cluster of the most similar transmission seen in training; the rest are idle."""
-
-    reader: SignatureReader
-    spec: dict[str, Any]  # the encoder's; empty if training saw no transmission
-    variables: dict[str, Any]
-    exemplars: np.ndarray  # (N, D) embeddings
-    clusters: np.ndarray  # (N,)
-    radii: np.ndarray  # (N,): a transmission outside all of them is novel
-
-    occupancy_per_tile: ClassVar[bool] = True
-
-    @property
-    def k(self) -> int:
-        return int(self.clusters.max(initial=IDLE)) + 1
-
-    def assign(self, scanned: ScannedBand) -> Assigned:
-        segment, occupied = scanned.band.segment, scanned.occupied
-        if self.reader.use_iq and segment.samples is None:
-            raise InputError(
-                f"this model knows emitters by their IQ samples, and {segment.source} has none; "
-                "train on a recording of its kind, or with --config.signature.use_iq=False"
-            )
-        count = len(occupied)
-        cluster, novel = np.full(count, IDLE), occupied.copy()
-        features, distance = np.zeros((count, _FEATURES), np.float32), np.zeros(count, np.float32)
-        if self.spec and occupied.any():
-            found = self.reader.read(scanned)
-            points = self._embedder(found.parts.sum(1))
-            apart = distances(points, self.exemplars)
-            nearest = self.clusters[apart.argmin(1)]
-            cluster[occupied] = nearest[found.of_tile]
-            novel[occupied] = (apart > self.radii).all(1)[found.of_tile]
-            distance[occupied] = np.linalg.norm(points - self._centres[nearest], axis=1)[found.of_tile]
-            features[occupied] = (points @ self._axes)[found.of_tile]
-        return Assigned(cluster, features, distance, novel)
-
-    def save(self) -> SavedModel:
-        settings = {
-            "job": "clustering",
-            "recipe": "explore",
-            "encoder": self.spec,
-            "signature": {"use_iq": self.reader.use_iq, "linked_tiles": self.reader.linked_tiles},
-            "resolution": self.reader.resolution,
-        }
-        arrays = {
-            "encoder": self.variables,
-            "exemplars": self.exemplars.astype(np.float16),
-            "clusters": self.clusters,
-            "radii": self.radii,
-        }
-        return SavedModel(plain(settings), arrays)
-
-    @functools.cached_property
-    def _embedder(self) -> Embedder:
-        return Embedder(build_encoder(self.spec), self.variables)
-
-    @functools.cached_property
-    def _centres(self) -> np.ndarray:
-        return centres(self.exemplars, self.clusters)
-
-    @functools.cached_property
-    def _axes(self) -> np.ndarray:
-        """(D, _FEATURES): the main directions of the exemplars, as seen from the origin, where idle tiles lie."""
-        sample = self.exemplars[:: -(-len(self.exemplars) // 256)]
-        axes = np.linalg.svd(sample, full_matrices=False).Vh[:_FEATURES]
-        return np.pad(axes, [(0, _FEATURES - len(axes)), (0, 0)]).T
-
-
-def restore(saved: SavedModel) -> ExploreModel:
-    settings, arrays = saved.settings, saved.arrays
-    return ExploreModel(
-        SignatureReader(**settings["signature"], resolution=settings["resolution"]),
-        settings["encoder"],
-        arrays.get("encoder", {}),
-        arrays["exemplars"].astype(np.float32),
-        arrays["clusters"],
-        arrays["radii"],
-    )
-
-
-def prepare(config: ConfigDict, grid: TileGrid) -> ArrayExamples:
-    from sslspec.explore.examples import transmission_examples
-
-    _check(config)
-    limits = {"max_tiles": config.data.max_tiles, "max_transmissions": config.data.max_transmissions}
-    return transmission_examples(grid, _reader(config, grid), seed=config.seed, **limits)
-
-
-def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
-    examples, reader, settings = prepare(config, grid), _reader(config, grid), config.cluster
-    metrics = {"transmissions": len(examples), "signature": "keying" if reader.use_iq else "outline"}
-    if not len(examples):
-        _logger.warning("Nothing rises above the noise, so there is nothing to learn and one idle cluster.")
-        return Fitted(
-            ExploreModel(reader, {}, {}, np.zeros((0, 0), np.float32), np.zeros(0, int), np.zeros(0)), [], metrics
-        )
-
-    from sslspec.runs.pretraining import pretrain
-
-    encoder, trained = pretrain(config, examples, context)
-    # Rounded as they will be saved, so that a restored model gives the same answers.
-    points = Embedder(encoder, trained.encoder_variables)(examples).astype(np.float16).astype(np.float32)
-    most = (settings.k or settings.max_k) - 1
-    clusters = np.full(len(points), IDLE)
-    if most:
-        clusters = (
-            find_groups(points, most, 0.0 if settings.k else settings.separation * reader.tolerance, config.seed) + 1
-        )
-    model = ExploreModel(
-        reader,
-        config.model.to_dict(),
-        trained.encoder_variables,
-        points,
-        clusters,
-        familiar_radii(points, reader.tolerance),
-    )
-    if model.k < settings.k:
-        _logger.warning("There are too few different transmissions for %d clusters; making %d.", settings.k, model.k)
-    return Fitted(model, trained.history, trained.summary | metrics)
-
-
-def _reader(config: ConfigDict, grid: TileGrid) -> SignatureReader:
-    has_iq = all(segment.samples for segment in grid.recording.segments)
-    return SignatureReader(
-        config.signature.use_iq and has_iq, config.signature.linked_tiles, resolution_of(grid.recording)
-    )
-
-
-def _check(config: ConfigDict) -> None:
+def prepare(config: ConfigDict, grid: TileGrid) -> None:
+    """There is no dataset: the recording is read once, when the recipe is fitted."""
     for name, lowest, highest in [
-        ("data.max_tiles", 1, np.inf),
-        ("data.max_transmissions", 1, _MOST_TRANSMISSIONS),
-        ("signature.linked_tiles", 1, np.inf),
-        ("model.learnt_share", 0, 1),
-        ("method.temperature", 0.01, np.inf),
-        ("method.neighbourhood", 0, np.inf),
+        ("data.max_transmissions", 1, _MOST_EXEMPLARS),
         ("cluster.max_k", 1, MAX_CLUSTERS),
         ("cluster.separation", 0, np.inf),
     ]:
         if not lowest <= config[name] <= highest:
             limits = f"from {lowest} to {highest}" if highest < np.inf else f"at least {lowest}"
             raise InputError(f"{name} is {config[name]}, and must be {limits}")
+
+
+def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
+    prepare(config, grid)
+    settings, segments = config.cluster, grid.recording.segments
+    has_iq = config.signature.use_iq and all(segment.samples for segment in segments)
+    describer = _embedding(context.pretrained) if has_iq else BoxShape()
+    exemplars = Exemplars(config.data.max_transmissions)
+
+    def examine(found: Sequence[Transmission]) -> dict[str, Any]:
+        described = describer.describe(found)
+        clarity = np.clip([one.snr_db / _CLEAR_SNR_DB for one in found], 0.1, 1) ** 2
+        return said_columns(described) | {"exemplar": exemplars.add(described.points, clarity)}
+
+    surveyed = survey(grid, examine)
+    if not len(surveyed.table):
+        _logger.warning("Nothing rises above the noise, so there is nothing to learn and one idle cluster.")
+    most = (settings.k or settings.max_k) - 1
+    separation = 0.0 if settings.k else settings.separation / _USUAL_SEPARATION
+    kinds = find_kinds(exemplars.points, exemplars.weights, separation, max(most, 1)) + (most > 0)
+
+    def with_kinds(part: pl.DataFrame) -> pl.DataFrame:
+        rows = exemplars.row_of[part["exemplar"].to_numpy()]
+        return part.with_columns(exemplar=rows, cluster=kinds[rows], distance=0.0)
+
+    table, places = assign_emitters(surveyed.table.mapped(with_kinds), segments, (), by_place=not has_iq)
+    table, model = _without_empty_kinds(table, ExploreModel(describer, exemplars.points, kinds, tuple(places)))
+    if model.k < settings.k:
+        _logger.warning("There are too few different transmissions for %d clusters; making %d.", settings.k, model.k)
+    catalogue = catalogue_of_boxes(surveyed._replace(table=table), model.k, model.features, config.seed)
+    return Fitted(model, [], {"exemplars": len(exemplars.points)}, catalogue)
+
+
+def restore(saved: SavedModel) -> BoxModel | TileModel:
+    settings, arrays = saved.settings, saved.arrays
+    if "describer" not in settings:
+        return format1.restore(saved)
+    describer: Describer = BoxShape() if settings["describer"] == "box_shape" else KeyingHistograms()
+    if settings["describer"] == "embedding":
+        describer = _embedding(saved)
+    places = tuple(Place(**place) for place in settings["places"])
+    return ExploreModel(describer, arrays["exemplars"], arrays["clusters"], places)
+
+
+def _embedding(saved: SavedModel | None) -> Embedding:
+    if saved is None:
+        return Embedding()
+    if not saved.settings.get("identity", "").startswith("transmissions"):
+        raise InputError(
+            "the pretrained run holds no encoder of transmissions; give one of --config=encoder or explore"
+        )
+    return Embedding(TransmissionEncoder(saved))
+
+
+def _without_empty_kinds(table: TransmissionTable, model: ExploreModel) -> tuple[TransmissionTable, ExploreModel]:
+    """Where channels have taken all of a kind's transmissions, its exemplars go to the kinds of those channels."""
+    went = table.sums(["exemplar", "cluster"], time=pl.col("duration")).sort("time")
+    used, kinds = np.union1d(went["cluster"].to_numpy(), [IDLE]), model.clusters.copy()
+    moved = went.filter(~np.isin(kinds[went["exemplar"].to_numpy()], used))
+    kinds[moved["exemplar"].to_numpy()] = moved["cluster"].to_numpy()
+    places = tuple(dataclasses.replace(one, cluster=int(np.searchsorted(used, one.cluster))) for one in model.places)
+    table = table.mapped(lambda part: part.with_columns(cluster=np.searchsorted(used, part["cluster"].to_numpy())))
+    return table, dataclasses.replace(model, clusters=np.searchsorted(used, kinds), places=places)

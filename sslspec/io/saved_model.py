@@ -12,7 +12,7 @@ import numpy as np
 from sslspec.errors import InputError
 from sslspec.io.atomic import open_atomic, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,7 +11,6 @@ from sslspec.models.lookup import Registry
 METHODS = {
     "deepcluster": "sslspec.methods.deepcluster:DeepCluster",
     "autoencoder": "sslspec.methods.autoencoder:Autoencoder",
-    "signature_contrast": "sslspec.methods.signature_contrast:SignatureContrast",
     "radio_contrast": "sslspec.methods.radio_contrast:RadioContrast",
     "protocol_contrast": "sslspec.methods.protocol_contrast:ProtocolContrast",
     "series_contrast": "sslspec.methods.series_contrast:SeriesContrast",

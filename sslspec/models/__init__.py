@@ -10,7 +10,6 @@ ENCODERS = {
     "resnet18": "sslspec.models.resnet:ResNet18",
     "vgg11": "sslspec.models.vgg:Vgg11",
     "vit": "sslspec.models.transformer:VisionTransformer",
-    "signature_net": "sslspec.models.signature_net:SignatureNet",
     "radio_cnn": "sslspec.models.radio_cnn:RadioCnn",
     "transmission_net": "sslspec.models.transmission_net:TransmissionNet",
     "series_cnn": "sslspec.models.series_cnn:SeriesCnn",

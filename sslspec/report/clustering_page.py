@@ -81,13 +81,11 @@ def _axes(grid: TileGrid) -> dict[str, Any]:
 
 
 def _tiles(catalogue: Catalogue) -> dict[str, Any]:
-    # A bit for every four bins is as fine as the charts over frequency are.
-    active_bins = np.unpackbits(catalogue.measures.active_bins, axis=1).view(np.uint32) > 0
     return {
         "cluster": pack(catalogue.cluster, "int16" if catalogue.k < 2**15 else "int32"),
         "detected": pack(catalogue.detected, "uint8"),
-        "level": pack(np.nan_to_num(catalogue.measures.level_db).round().clip(0, 255), "uint8"),
-        "activeBins": pack(np.packbits(active_bins, axis=1, bitorder="little").view("<u4"), "uint32"),
+        "level": pack(np.nan_to_num(catalogue.cover.level_db).round().clip(0, 255), "uint8"),
+        "activeBins": pack(catalogue.cover.active_bins, "uint32"),
     }
 
 

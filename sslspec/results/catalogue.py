@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sslspec.activity.describe import ClusterDescription
-from sslspec.activity.measures import TileMeasures
 from sslspec.io.tiles import TileGrid
+from sslspec.results.cover import TileCover
+from sslspec.results.description import ClusterDescription
 from sslspec.results.overview import Waterfall
 from sslspec.results.panes import Pane
+from sslspec.results.transmissions import TransmissionTable
 
 
 class Sample(NamedTuple):
@@ -25,9 +26,8 @@ class Catalogue:
     k: int
     seed: int
     cluster: np.ndarray  # (tiles,)
-    detected: np.ndarray  # bool (tiles,): whether the detector found a transmission
     distance: np.ndarray  # (tiles,) from the cluster's centre
-    measures: TileMeasures
+    cover: TileCover
     descriptions: list[ClusterDescription]
     waterfall: Waterfall
     panes: list[Pane]
@@ -37,3 +37,9 @@ class Catalogue:
     examples: Sample  # the most typical tiles of each cluster, in dB
     uniform_features: Sample  # of tiles drawn at random
     balanced_features: Sample  # of as many tiles from each cluster, so that rare ones show on the map
+    transmissions: TransmissionTable | None = None  # with their kinds and emitters; a model of tiles gives none
+
+    @property
+    def detected(self) -> np.ndarray:
+        """bool (tiles,): whether a transmission lies on it."""
+        return self.cover.occupied

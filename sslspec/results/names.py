@@ -1,6 +1,7 @@
-"""What clusters are called and whether they count as occupied: `names.csv`, which the user edits."""
+"""What kinds and emitters are called and whether they count as occupied: the two tables that the user edits."""
 
 import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,62 +11,121 @@ from sslspec.errors import InputError
 from sslspec.io.tables import read_table, write_table
 
 NAMES_FILE = "names.csv"
+EMITTER_NAMES_FILE = "emitter_names.csv"
 UNKNOWN_NAME = "unknown"
 _FORMAT = 1  # a names.csv without a `format` column is of the first format
 
 
 @dataclasses.dataclass(frozen=True)
 class Names:
-    """Each field has an entry per cluster. In the methods, `cluster` is (tiles,), with -1 for an unknown tile."""
+    """In the methods, `cluster` and `emitter` are arrays, with -1 for an unknown kind and for no emitter."""
 
-    name: tuple[str, ...]
+    name: tuple[str, ...]  # these three have an entry per cluster
     occupied: tuple[bool, ...]
     found_occupied: tuple[bool, ...]  # as the run found it, before any edit
+    emitter_name: tuple[str, ...] = ()  # these two have one per emitter; without a name it takes its kind's
+    emitter_occupied: tuple[bool, ...] = ()
+    model: str = ""  # whose clusters these are; format 1 does not say
 
     def of_tiles(self, cluster: np.ndarray) -> np.ndarray:
         return np.array([*self.name, UNKNOWN_NAME], object)[cluster]
+
+    def of_boxes(self, cluster: np.ndarray, emitter: np.ndarray) -> np.ndarray:
+        own = np.array([*self.emitter_name, ""], object)[emitter]
+        return np.where(own != "", own, self.of_tiles(cluster))
+
+    def dismissed(self, cluster: np.ndarray, emitter: np.ndarray) -> np.ndarray:
+        """Whether the user has set the kind or the emitter to unoccupied."""
+        kinds = np.array([*(np.less(self.occupied, self.found_occupied)), False], bool)
+        return kinds[cluster] | ~np.array([*self.emitter_occupied, True], bool)[emitter]
 
     def tile_occupancy(self, cluster: np.ndarray, detected: np.ndarray, occupancy_per_tile: bool) -> np.ndarray:
         """A tile follows its cluster, or with `occupancy_per_tile` the detector unless the user has overruled it."""
         follows_cluster = np.not_equal(self.occupied, self.found_occupied) | (not occupancy_per_tile)
         return np.where(np.append(follows_cluster, False)[cluster], np.append(self.occupied, False)[cluster], detected)
 
+    def with_emitters(self, listed_as: Mapping[int, str]) -> "Names":
+        """With room for these emitters, which take the given names unless they have one."""
+        count = max([len(self.emitter_name), *(number + 1 for number in listed_as)])
+        names = (*self.emitter_name, *[""] * count)[:count]
+        return dataclasses.replace(
+            self,
+            emitter_name=tuple(name or listed_as.get(number, "") for number, name in enumerate(names)),
+            emitter_occupied=(*self.emitter_occupied, *[True] * count)[:count],
+        )
+
     def to_json(self) -> dict[str, Any]:
-        return {"format": _FORMAT} | {field: list(values) for field, values in dataclasses.asdict(self).items()}
+        fields = dataclasses.asdict(self).items()
+        return {"format": _FORMAT} | {key: value if key == "model" else list(value) for key, value in fields}
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Names":
         _check_format(content["format"], "the saved list of names")
-        return cls(*(tuple(content[field.name]) for field in dataclasses.fields(cls)))
+        lists = {key: tuple(value) for key, value in content.items() if isinstance(value, list)}
+        return cls(**lists, model=content.get("model", ""))
+
+
+def names_in(folder: Path, defaults: Names) -> Names:
+    """The names as both tables in a run's folder give them now."""
+    return read_emitter_names(folder / EMITTER_NAMES_FILE, read_names(folder / NAMES_FILE, defaults))
 
 
 def read_names(path: Path, defaults: Names) -> Names:
-    """The names in the file. A cluster keeps its defaults where the file, its row or a cell is missing."""
-    if not path.exists():
-        return defaults
-    table = read_table(path, ("cluster", "name"))
-    if "format" in table and len(table):
-        _check_format(int(table.integers("format").max()), str(path))
-    name, occupied = list(defaults.name), np.array(defaults.occupied)
-    seen: dict[int, int] = {}
-    clusters = table.integers("cluster")
-    for row, (cluster, text) in enumerate(zip(clusters.tolist(), table.text("name"), strict=True)):
-        if not 0 <= cluster < len(name):
-            raise table.error(row, f"there is no cluster {cluster}; this run has clusters 0 to {len(name) - 1}")
-        if seen.setdefault(cluster, row) != row:
-            raise table.error(row, f"cluster {cluster} is on line {table.lines[seen[cluster]]} too; keep one of them")
-        name[cluster] = text or name[cluster]
-    if "occupied" in table:
-        given = np.flatnonzero(np.array(table.text("occupied"), str) != "")
-        filled = dataclasses.replace(table, cells=table.cells[given], lines=table.lines[given])
-        occupied[clusters[given]] = filled.flags("occupied")
-    return dataclasses.replace(defaults, name=tuple(name), occupied=tuple(occupied.tolist()))
+    """The kinds' names in the file. A cluster keeps its defaults where the file, its row or a cell is missing."""
+    name, occupied = list(defaults.name), list(defaults.occupied)
+    for cluster, text, flag in _rows(path, "cluster", len(name), defaults.model):
+        name[cluster], occupied[cluster] = text or name[cluster], occupied[cluster] if flag is None else flag
+    return dataclasses.replace(defaults, name=tuple(name), occupied=tuple(occupied))
+
+
+def read_emitter_names(path: Path, defaults: Names) -> Names:
+    """Likewise for emitters, except that an empty name gives an emitter its kind's again."""
+    name, occupied = list(defaults.emitter_name), list(defaults.emitter_occupied)
+    for emitter, text, flag in _rows(path, "emitter", len(name), defaults.model):
+        name[emitter], occupied[emitter] = text, occupied[emitter] if flag is None else flag
+    return dataclasses.replace(defaults, emitter_name=tuple(name), emitter_occupied=tuple(occupied))
 
 
 def write_names(path: Path, names: Names) -> None:
-    write_table(
-        path, {"cluster": range(len(names.name)), "name": names.name, "occupied": names.occupied}, editable=True
-    )
+    columns = {"cluster": range(len(names.name)), "name": names.name, "occupied": names.occupied}
+    write_table(path, columns | ({"model": [names.model] * len(names.name)} if names.model else {}), editable=True)
+
+
+def write_emitter_names(path: Path, names: Names, emitters: Sequence[int], about: Sequence[str]) -> None:
+    """A row for each of the `emitters`, with a few words `about` it to know it by."""
+    columns = {
+        "emitter": list(emitters),
+        "name": [names.emitter_name[number] for number in emitters],
+        "occupied": [names.emitter_occupied[number] for number in emitters],
+        "about": list(about),
+        "model": [names.model] * len(emitters),
+    }
+    write_table(path, columns, editable=True)
+
+
+def _rows(path: Path, key: str, count: int, model: str) -> Iterator[tuple[int, str, bool | None]]:
+    if not path.exists():
+        return
+    table = read_table(path, (key, "name"))
+    if "format" in table and len(table):
+        _check_format(int(table.integers("format").max()), str(path))
+    if "model" in table and (others := set(table.text("model")) - {"", model}):
+        raise InputError(
+            f"{path} names the {key}s of another model ({min(others)}), whose numbers mean something else here; "
+            "delete it and run sslspec report to get this run's own"
+        )
+    flags: dict[int, bool] = {}
+    if "occupied" in table:
+        given = np.flatnonzero(np.array(table.text("occupied"), str) != "")
+        filled = dataclasses.replace(table, cells=table.cells[given], lines=table.lines[given])
+        flags = dict(zip(given.tolist(), filled.flags("occupied").tolist(), strict=True))
+    seen: dict[int, int] = {}
+    for row, (number, text) in enumerate(zip(table.integers(key).tolist(), table.text("name"), strict=True)):
+        if not 0 <= number < count:
+            raise table.error(row, f"there is no {key} {number}; this run has {key}s 0 to {count - 1}")
+        if seen.setdefault(number, row) != row:
+            raise table.error(row, f"{key} {number} is on line {table.lines[seen[number]]} too; keep one of them")
+        yield number, text, flags.get(row)
 
 
 def _check_format(version: int, what: str) -> None:

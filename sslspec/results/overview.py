@@ -1,13 +1,14 @@
 """What the page shows of the whole recording, gathered band by band in bounded memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+import polars as pl
 
-from sslspec.activity.scan import ScannedBand
 from sslspec.activity.units import LOG_PER_DB
 from sslspec.io.recording import Segment
 from sslspec.io.tiles import TILE
+from sslspec.results.cover import TileLayout, overlaps
 from sslspec.results.panes import Pane
 
 _MAX_PIXELS = 2**24
@@ -55,27 +56,44 @@ class Waterfall:
 
 
 class Airtime:
-    """For how much of the time each frequency carries a transmission, by the group of the tile that holds it."""
+    """For how much of the time each frequency carries a transmission."""
 
-    def __init__(self, segments: Sequence[Segment], panes: Sequence[Pane], groups: int) -> None:
-        self._panes = panes
+    def __init__(self, segments: Sequence[Segment], panes: list[Pane]) -> None:
+        self.panes, self._segments = panes, segments
         self._pane_of = {segments[i]: number for number, pane in enumerate(panes) for i in pane.segments}
-        self._active = [np.zeros((groups, pane.columns)) for pane in panes]
         self._measured = [np.zeros(pane.columns) for pane in panes]
 
-    def add(self, scanned: ScannedBand, group: np.ndarray, occupied: np.ndarray) -> None:
-        """Add a band with the group and the occupancy of each of its tiles, both (n,)."""
-        segment = scanned.band.segment
+    def add(self, segment: Segment, power_db: np.ndarray) -> None:
+        """Count the pixels (rows, bins) that were measured."""
         number = self._pane_of[segment]
-        column = self._panes[number].column_of(segment)
-        active = scanned.band.cut(scanned.active, False).sum(1, np.uint8) * occupied[:, None]  # (n, TILE)
-        tile, within = np.nonzero(active)
-        bins = tile % -(-segment.bins // TILE) * TILE + within
-        np.add.at(self._active[number], (group[tile], column[bins]), active[tile, within].astype(float))
-        measured = len(scanned.power_db) - np.isnan(scanned.power_db).sum(0, np.int32)
-        self._measured[number] += np.bincount(column, measured, self._panes[number].columns)
+        measured = len(power_db) - np.isnan(power_db).sum(0, np.int32)
+        self._measured[number] += np.bincount(
+            self.panes[number].column_of(segment), measured, self.panes[number].columns
+        )
 
-    def shares(self) -> list[np.ndarray]:
-        """For each pane (groups, columns), from 0 to 1 when summed over groups; NaN where nothing was measured."""
+    def shares(
+        self, parts: Iterable[pl.DataFrame], layout: TileLayout, cluster: np.ndarray, k: int
+    ) -> list[np.ndarray]:
+        """For each pane (k + 1, columns), by the `cluster` of the tile that a box lies on; NaN where not measured."""
+        active = [np.zeros((k + 1, pane.columns)) for pane in self.panes]
+        for part in parts:
+            for (number,), boxes in part.partition_by("segment", as_dict=True).items():
+                segment, pane = self._segments[number], self._pane_of[self._segments[number]]
+                for box, tile, top, bottom, left, right in overlaps(boxes, layout):
+                    groups, group = np.unique(cluster[tile], return_inverse=True)
+                    steps, rows = (
+                        np.zeros((len(groups), segment.bins + 1)),
+                        (bottom - top) * boxes["on_share"].to_numpy()[box],
+                    )
+                    origin = (tile - layout.first_tile[number]) % layout.across[number] * TILE
+                    np.add.at(steps, (group, origin + left), rows)
+                    np.add.at(steps, (group, origin + right), -rows)
+                    np.add.at(
+                        active[pane], (groups[:, None], self.panes[pane].column_of(segment)), steps.cumsum(1)[:, :-1]
+                    )
         with np.errstate(invalid="ignore", divide="ignore"):
-            return [active / measured for active, measured in zip(self._active, self._measured, strict=True)]
+            # Boxes may overlap, but a frequency is not on the air for more than all the time.
+            return [
+                on.clip(0) / np.maximum(all, on.sum(0) * (all > 0))
+                for on, all in zip(active, self._measured, strict=True)
+            ]

@@ -12,10 +12,11 @@ import numpy as np
 from sslspec.errors import InputError
 from sslspec.io.atomic import open_atomic
 from sslspec.results.assignments import Assignments
+from sslspec.results.emitters import Emitter
 from sslspec.results.names import Names
 
 STORE_FILE = "catalogue.npz"
-_FORMAT = 1
+_FORMAT = 2
 _ABOUT = "about.json"
 
 
@@ -24,12 +25,19 @@ class Store:
     assignments: Assignments
     names: Names  # as the run gave them, before any edit in its own folder
     page: dict[str, Any]  # `clustering_page.page_content`
+    emitters: list[Emitter] | None = None  # None where the run holds only tiles, and no transmissions.parquet
 
 
 def save_store(folder: Path, store: Store) -> None:
     fields = vars(store.assignments).copy()
     columns = fields.pop("columns")
-    about = {"format": _FORMAT, "assignments": fields, "names": store.names.to_json(), "page": store.page}
+    about = {
+        "format": _FORMAT,
+        "assignments": fields,
+        "names": store.names.to_json(),
+        "page": store.page,
+        "emitters": store.emitters,
+    }
     with (
         open_atomic(folder / STORE_FILE) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -53,4 +61,9 @@ def load_store(folder: Path) -> Store:
         raise InputError(f"{path} is damaged ({error}); repeat the command that made it") from None
     if version > _FORMAT:
         raise InputError(f"{path} has format {version}, but this sslspec reads only up to {_FORMAT}; upgrade sslspec")
-    return Store(Assignments(columns, **about["assignments"]), Names.from_json(about["names"]), about["page"])
+    return Store(
+        Assignments(columns, **about["assignments"]),
+        Names.from_json(about["names"]),
+        about["page"],
+        about.get("emitters"),
+    )

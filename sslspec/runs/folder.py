@@ -28,11 +28,21 @@ def read_record(workdir: Path) -> dict[str, Any]:
         check_format_version(record["format_version"], FORMAT_VERSION, path)
         if record["config"].get("recipe") == "paper" and record["config"]["job"] == "clustering":
             record["config"]["data"].setdefault("subtract_floor", False)  # as 0.1.0 did, which had no such key
+        if "linked_tiles" in record["config"].get("signature", ()):
+            _without_network(record["config"])
         return {"command": record["command"], "config": record["config"], **record}
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{workdir} is not the folder of a run: it has no config.json") from None
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
         raise InputError(f"{path} is damaged, or was not written by sslspec") from None
+
+
+def _without_network(config: dict[str, Any]) -> None:
+    """`explore` at format 1 trained a network on a sample of tiles, and capped its clusters at 23."""
+    del config["signature"]["linked_tiles"], config["data"]["max_tiles"]
+    config |= {"model": {}, "method": {}, "train": {}}
+    if config["cluster"]["max_k"] == 23:
+        del config["cluster"]["max_k"]
 
 
 def add_to_record(workdir: Path, **facts: Any) -> None:

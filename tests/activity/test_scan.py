@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import signal
 
-from sslspec.activity.describe import describe_clusters
-from sslspec.activity.measures import TileMeasures, measure_tiles
 from sslspec.activity.scan import scan
 from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording
@@ -157,7 +156,10 @@ def test_every_station_of_a_crowded_fm_band_is_found(hops, hop_bins):
     levels = 10 ** rng.uniform(1, 3.5, (len(stations), 1))
     spectrum = 1 + (levels * np.exp(-(((hertz - stations[:, None]) / 30e3) ** 2) / 2)).sum(axis=0)
     result = scanned(db(noise(shape=(128, len(floor))) * spectrum) + floor, **fields)
-    assert result.active[:, np.round(stations / fields["bin_width_hz"]).astype(int)].mean(axis=0).min() > 0.95
+    # In bins of 100 kHz, a weak station beside a strong one may have no peak of its own.
+    peaks = signal.find_peaks(np.append(0, db(spectrum)), prominence=6)[0] - 1
+    assert len(peaks) > 0.8 * len(stations)
+    assert result.active[:, peaks].mean(axis=0).min() > 0.95
 
 
 @pytest.mark.parametrize("kind", ["one FFT", "30 FFTs"])
@@ -184,7 +186,9 @@ def test_weak_bursts_are_found(kind, rows, bins, snr_db):
     power = noise(kind)
     for tile in range(8):
         power[tile * 131 :][:rows, tile * 128 :][:, :bins] *= 1 + 10 ** (snr_db / 10)
-    np.testing.assert_array_equal(scanned(db(power)).occupied.reshape(8, 8), np.eye(8))
+    found = sorted((one.row_start, one.bin_start, one.bin_stop) for one in scanned(db(power)).transmissions)
+    expected = [(tile * 131, tile * 128, tile * 128 + bins) for tile in range(8)]
+    np.testing.assert_allclose(found, expected, atol=2 + max(rows, bins) / 4)
 
 
 def test_a_long_burst_over_the_whole_span_is_not_drift():
@@ -229,13 +233,11 @@ def test_any_array_gives_finite_results(rows, bins, hop_bins, spread, missing):
     grid = grid_of(power, hop_starts=starts, centre_bins=starts)
     (result,) = scan(grid.bands())
     assert np.isfinite(result.excess_db).all()
-    assert result.noise_spread_db > 0
     assert not result.active[np.isnan(power)].any()
     assert spread or not result.occupied.any()
-    measures = TileMeasures.concatenate([measure_tiles(result)])
-    np.testing.assert_array_equal(np.isfinite(measures.level_db), result.occupied)
-    descriptions = describe_clusters(grid, measures, result.occupied.astype(int), 2)
-    assert all(description.name and description.facts() for description in descriptions)
+    for found in result.transmissions:
+        assert 0 <= found.row_start < found.row_stop <= rows and 0 <= found.bin_start < found.bin_stop <= bins
+        assert np.isfinite([found.centre_bin, found.width_bins, found.peak_db, found.mean_db, found.snr_db]).all()
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
-"""Small recordings with known content, catalogued without a model and by a plain threshold."""
+"""Small recordings with known content, catalogued without a model."""
 
 import dataclasses
 
 import numpy as np
 
-from sslspec.activity.scan import ScannedBand
 from sslspec.io.recording import Recording
 from sslspec.io.tiles import TileGrid
+from sslspec.results.services import Services
 from sslspec.runs.clustering import outputs
-from sslspec.runs.clustering.collector import Collector
+from sslspec.runs.clustering.collector import catalogue_of_tiles
 from sslspec.runs.clustering.recipe import Assigned
 from sslspec.runs.clustering.scores import evaluate
 
@@ -47,22 +47,25 @@ def band():
     return recording(segment(power), timezone="Europe/Ljubljana")
 
 
+@dataclasses.dataclass
+class Given:
+    """A model of tiles whose answers are given."""
+
+    cluster: np.ndarray
+    k: int
+
+    def assign(self, scanned):
+        cluster, centres = self.cluster[scanned.band.tiles], np.eye(self.k + 1)
+        scatter = np.random.default_rng(0).normal(0, 0.1, (len(self.cluster), self.k + 1))[scanned.band.tiles]
+        return Assigned(cluster, scatter + centres[cluster], np.linalg.norm(scatter, axis=1), cluster < 0)
+
+
 def catalogue_of(recording, cluster, k):
-    grid, cluster = TileGrid(recording), np.array(cluster)
-    features = np.random.default_rng(0).normal(0, 0.1, (len(grid), k + 1)) + np.eye(k + 1)[cluster]
-    distance = np.linalg.norm(features - np.eye(k + 1)[cluster], axis=1)
-    collector = Collector(grid, k, seed=0)
-    for band in grid.bands():
-        power, tiles = band.segment.read(band.start, band.stop), band.tiles
-        excess = np.nan_to_num(power - FLOOR_DB)
-        scanned = ScannedBand(band, power, excess, excess > 10, 1.0, band.cut(excess > 10, False).any((1, 2)))
-        assigned = Assigned(cluster[tiles], features[tiles], distance[tiles], cluster[tiles] < 0)
-        collector.add(scanned, assigned, scanned.occupied)
-    return collector.finish()
+    return catalogue_of_tiles(Given(np.array(cluster), k), TileGrid(recording), seed=0, mark_unknown=True)
 
 
 def write_run(folder, catalogue, occupancy_per_tile=True, title="roof.csv", names=None):
     names = names or outputs.automatic_names(catalogue)
     metrics = evaluate(catalogue, names, occupancy_per_tile, None)
     history = [{"step": step, "epoch": step, "loss": 1 / step} for step in (1, 2, 3)]
-    return outputs.write(folder, catalogue, names, occupancy_per_tile, history, metrics, title)
+    return outputs.write(folder, catalogue, names, occupancy_per_tile, history, metrics, title, Services())

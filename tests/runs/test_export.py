@@ -1,5 +1,6 @@
 import csv
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,14 +8,14 @@ import sigmf
 from scipy.io import wavfile
 
 from sslspec import InputError, load_recording
-from sslspec.activity.scan import scan
 from sslspec.io.atomic import write_json
 from sslspec.io.box_files import load_boxes
 from sslspec.io.tiles import TileGrid
 from sslspec.results.merged_tiles import named_boxes
 from sslspec.results.names import Names, write_names
+from sslspec.results.services import Services
 from sslspec.runs.clustering import outputs
-from sslspec.runs.clustering.collector import Collector
+from sslspec.runs.clustering.collector import catalogue_of_tiles
 from sslspec.runs.clustering.export import export
 from sslspec.runs.clustering.recipe import Assigned
 
@@ -30,14 +31,13 @@ def samples():
 
 def finished_run(folder, path):
     """The outputs of a run whose two clusters are the idle and the occupied tiles."""
-    grid = TileGrid(load_recording(path))
-    collector = Collector(grid, 2, 0)
-    for scanned in scan(grid.bands()):
-        count = len(scanned.occupied)
-        assigned = Assigned(scanned.occupied.astype(int), np.eye(count, 4), np.zeros(count), np.zeros(count, bool))
-        collector.add(scanned, assigned, scanned.occupied)
-    names = Names(("idle", "tone"), (False, True), (False, True))
-    outputs.write(folder, collector.finish(), names, True, [], {}, "")
+    model = SimpleNamespace(
+        k=2, assign=lambda band: Assigned(band.occupied * 1, np.eye(len(band.occupied), 4), 0.0 * band.occupied, False)
+    )
+    catalogue = catalogue_of_tiles(model, TileGrid(load_recording(path)), 0, mark_unknown=False)
+    outputs.write(
+        folder, catalogue, Names(("idle", "tone"), (False, True), (False, True)), True, [], {}, "", Services()
+    )
     write_names(folder / "names.csv", Names(("idle", "=door"), (False, True), (False, True)))
     write_json(
         folder / "config.json", {"format_version": 1, "command": "train", "config": {"data": {"path": str(path)}}}

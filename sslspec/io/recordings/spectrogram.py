@@ -13,6 +13,7 @@ from sslspec.io.recording import Samples, Segment
 from sslspec.io.tiles import TILE
 
 _ROW_SECONDS = 0.5e-3  # about one pulse of a remote control or a sensor, and so bins of about 2 kHz
+_AUDIO_RATE_HZ, _AUDIO_BIN_HZ = 48e3, 6.0  # short-wave modes in a receiver's audio lie tens of hertz apart
 _LARGEST_DEFAULT_FFT = 4096
 _SAMPLES_PER_STEP = 1 << 17  # small enough to stay in the processor's cache
 _LEAST_MAGNITUDE = np.float32(1e-10)  # of a row's peak: an exact zero has no level in dB
@@ -21,8 +22,14 @@ _log = logging.getLogger(__name__)
 
 
 def default_fft_size(captures: Sequence[Capture], average: int) -> int:
-    """Rows of about half a millisecond, or shorter ones if a typical capture would not fill a tile."""
+    """Rows of about half a millisecond, or shorter ones if a typical capture would not fill a tile.
+
+    Mono audio gets bins of about 6 Hz instead.
+    """
     rate_hz = np.median([capture.rate_hz for capture in captures if capture.rate_hz] or [0.0])
+    if not captures[0].encoding.is_complex and 0 < rate_hz <= _AUDIO_RATE_HZ:
+        longest = min(capture.count for capture in captures) // (average * 8)
+        return max(min(2 ** round(np.log2(rate_hz / _AUDIO_BIN_HZ)), 1 << longest.bit_length() >> 1), 2 * TILE)
     size = min(2 ** round(np.log2(max(rate_hz * _ROW_SECONDS, TILE))), _LARGEST_DEFAULT_FFT)
     length = np.median([capture.count for capture in captures])
     while size > TILE and size * average * TILE > length:

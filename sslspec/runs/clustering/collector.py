@@ -1,81 +1,145 @@
-"""Gather a recording's catalogue while its bands stream past."""
+"""From the pass over a recording to its catalogue, for a model of tiles and for a model of transmissions."""
+
+from collections.abc import Mapping
 
 import numpy as np
+import polars as pl
 
-from sslspec.activity.describe import describe_clusters
-from sslspec.activity.measures import TileMeasures, measure_tiles
 from sslspec.activity.scan import ScannedBand
 from sslspec.evaluation.cluster_statistics import TileMoments
-from sslspec.io.tiles import TileGrid
+from sslspec.io.tiles import TILE, TileGrid
 from sslspec.results.catalogue import Catalogue, Sample
-from sslspec.results.overview import Airtime, Waterfall
-from sslspec.results.panes import arrange
-from sslspec.runs.clustering.recipe import Assigned
+from sslspec.results.cover import TileCover, TileLayout, overlaps
+from sslspec.results.describe import describe_clusters
+from sslspec.results.transmissions import TransmissionTable
+from sslspec.runs.clustering.recipe import UNKNOWN, TileModel
+from sslspec.runs.clustering.survey import Survey, survey
 
 _SAMPLED_TILES = 2048
 _EXAMPLES_PER_CLUSTER = 6
 _MAX_EXAMPLES = 256
 _RANKED_AT_ONCE = 256
+_BYSTANDER = 0.01  # how much a transmission counts in a tile whose main one is another
+_DESCRIBED_BOXES = 1 << 20
 
 
-class Collector:
-    """Takes every band of `grid` in order. Beyond some bytes a tile, its memory does not depend on the recording."""
+def catalogue_of_tiles(model: TileModel, grid: TileGrid, seed: int, *, mark_unknown: bool) -> Catalogue:
+    """Each tile takes the cluster that the model gives it. A cluster is described by the transmissions on its tiles."""
+    samples = _TileSamples(grid, model.k, seed)
+
+    def assign(scanned: ScannedBand) -> None:
+        assigned, band = model.assign(scanned), scanned.band
+        cluster = np.where(assigned.novel & mark_unknown, UNKNOWN, assigned.cluster)
+        tiles = np.arange(band.tiles.start, band.tiles.stop)
+        samples.add(tiles, cluster, assigned.distance, np.asarray(assigned.features, np.float32))
+        samples.add_pixels(tiles, band.cut(scanned.power_db))
+
+    surveyed = survey(grid, on_band=assign)
+    cover = TileCover.of(surveyed.table.parts(), _layout(grid))
+    sizes, busy = (
+        np.bincount(samples.cluster % (model.k + 1), weights, model.k + 1) for weights in (None, cover.occupied)
+    )
+    described = cover.occupied & ((2 * busy > sizes)[samples.cluster] | (samples.cluster == UNKNOWN))
+    parts = []
+    for part in surveyed.table.parts():
+        for box, tile, *_ in overlaps(part, _layout(grid)):
+            weight = np.where(cover.main["id"][tile] == part["id"].to_numpy()[box], 1, _BYSTANDER)
+            touching = pl.DataFrame({"box": box, "owner": samples.cluster[tile], "weight": weight}).filter(
+                described[tile]
+            )
+            owners = touching.group_by("box", "owner", maintain_order=True).sum()
+            parts.append(part[owners["box"]].hstack(owners).with_columns(emitter=pl.col("bin_start") // TILE))
+        if sum(map(len, parts)) > _DESCRIBED_BOXES:
+            break
+    boxes = pl.concat(parts) if parts else pl.DataFrame(schema=["owner"])
+    members = {number: rows for (number,), rows in boxes.partition_by("owner", as_dict=True).items()}
+    return samples.catalogue(surveyed, cover, members, {number: len(rows) for number, rows in members.items()}, None)
+
+
+def catalogue_of_boxes(surveyed: Survey, k: int, features: np.ndarray, seed: int) -> Catalogue:
+    """Each tile takes the kind of its main transmission, and the `features` of that one's exemplar."""
+    grid, table = surveyed.grid, surveyed.table
+    cover, samples = TileCover.of(table.parts(), _layout(grid)), _TileSamples(grid, k, seed)
+    cluster = np.where(cover.occupied, cover.main["cluster"], 0)
+    for tiles in np.array_split(np.arange(len(grid)), -(-len(grid) // 16_384)):
+        samples.add(tiles, cluster[tiles], cover.main["distance"][tiles], features[cover.main["exemplar"][tiles]])
+    samples.read_examples()
+    members = {number: rows.with_columns(weight=1.0) for number, rows in table.first_of_each("cluster").items()}
+    total = dict(table.sums(["cluster"], count=pl.col("id") >= 0).cast(pl.Int64).iter_rows())
+    return samples.catalogue(surveyed, cover, members, total, table)
+
+
+def _layout(grid: TileGrid) -> TileLayout:
+    return TileLayout.of(grid.segment, grid.row_start, grid.bin_start)
+
+
+class _TileSamples:
+    """The tiles that the page and the diagnostics show. Memory grows by only some bytes a tile."""
 
     def __init__(self, grid: TileGrid, k: int, seed: int) -> None:
-        segments = grid.recording.segments
+        self.cluster, self._distance = np.zeros(len(grid), np.int32), np.zeros(len(grid), np.float32)
         self._grid, self._k, self._seed = grid, k, seed
-        self._rng = np.random.default_rng(seed)
-        self._cluster = np.zeros(len(grid), np.int32)
-        self._detected = np.zeros(len(grid), bool)
-        self._distance = np.zeros(len(grid), np.float32)
-        self._measures: list[TileMeasures] = []
-        self._panes = arrange(segments)
-        self._waterfall = Waterfall(segments)
-        self._airtime = Airtime(segments, self._panes, k + 1)
+        self._draw = np.random.default_rng(seed).random(len(grid))
         self._moments = TileMoments(k + 1)
-        self._examples = _Lowest(min(_EXAMPLES_PER_CLUSTER, max(1, _MAX_EXAMPLES // k)))
+        self._examples_each = min(_EXAMPLES_PER_CLUSTER, max(1, _MAX_EXAMPLES // k))
+        self._examples = _Lowest(self._examples_each)
         self._uniform = _Lowest(_SAMPLED_TILES)
         self._balanced = _Lowest(max(1, _SAMPLED_TILES // k))
 
-    def add(self, scanned: ScannedBand, assigned: Assigned, occupied: np.ndarray) -> None:
-        """Add the next band. `assigned.cluster` is -1 for unknown tiles; `occupied` (n,) is the detector's verdict."""
-        band = scanned.band
-        self._cluster[band.tiles] = assigned.cluster
-        self._detected[band.tiles] = occupied
-        self._distance[band.tiles] = assigned.distance
-        tiles, cluster = np.arange(band.tiles.start, band.tiles.stop), self._cluster[band.tiles]
-        tiles_db, features = band.cut(scanned.power_db), np.asarray(assigned.features, np.float32)
-        self._measures.append(measure_tiles(scanned))
-        self._waterfall.add(scanned.power_db)
-        self._airtime.add(scanned, cluster, self._detected[band.tiles])
-        self._moments.add(tiles_db, cluster)
+    def add(self, tiles: np.ndarray, cluster: np.ndarray, distance: np.ndarray, features: np.ndarray) -> None:
+        self.cluster[tiles], self._distance[tiles] = cluster, distance
+        self._uniform.add(tiles, features, np.zeros_like(cluster), self._draw[None, tiles])
+        self._balanced.add(tiles, features, cluster, self._draw[None, tiles])
 
-        draw, grid = self._rng.random(len(tiles)), self._grid
+    def add_pixels(self, tiles: np.ndarray, tiles_db: np.ndarray) -> None:
+        self._moments.add(tiles_db, self.cluster[tiles])
+        self._examples.add(tiles, tiles_db, self.cluster[tiles], self._typicality(tiles))
+
+    def read_examples(self) -> None:
+        """Where the clusters were not known during the pass, the examples alone are read again."""
+        grid = self._grid
+        order = np.lexsort([*self._typicality(np.arange(len(grid))), self.cluster])
+        rank = np.arange(len(order)) - np.searchsorted(self.cluster[order], self.cluster[order])
+        for tile in np.sort(order[rank < self._examples_each]):
+            segment = grid.recording.segments[grid.segment[tile]]
+            rows = segment.read(
+                int(grid.row_start[tile]) - segment.first_row, int(grid.row_stop[tile]) - segment.first_row
+            )
+            pixels = rows[:, grid.bin_start[tile] : grid.bin_stop[tile]]
+            padded = np.pad(pixels, [(0, TILE - size) for size in pixels.shape], constant_values=np.nan)
+            self.add_pixels(np.array([tile]), np.where(np.isinf(padded), np.float32(np.nan), padded)[None])
+
+    def _typicality(self, tiles: np.ndarray) -> np.ndarray:
+        """Ragged tiles make poor examples; the draw spreads examples over the recording where distances are equal."""
+        grid = self._grid
         area = (grid.row_stop[tiles] - grid.row_start[tiles]) * (grid.bin_stop[tiles] - grid.bin_start[tiles])
-        # Ragged tiles make poor examples; the draw spreads examples over the recording where distances are equal.
-        self._examples.add(tiles, tiles_db, cluster, np.stack([draw, self._distance[band.tiles], -area]))
-        self._uniform.add(tiles, features, np.zeros_like(cluster), draw[None])
-        self._balanced.add(tiles, features, cluster, draw[None])
+        return np.stack([self._draw[tiles], self._distance[tiles], -area])
 
-    def finish(self) -> Catalogue:
-        measures = TileMeasures.concatenate(self._measures)
+    def catalogue(
+        self,
+        surveyed: Survey,
+        cover: TileCover,
+        members: Mapping[int, pl.DataFrame],
+        total: Mapping[int, int],
+        table: TransmissionTable | None,
+    ) -> Catalogue:
         return Catalogue(
             grid=self._grid,
             k=self._k,
             seed=self._seed,
-            cluster=self._cluster,
-            detected=self._detected,
+            cluster=self.cluster,
             distance=self._distance,
-            measures=measures,
-            descriptions=describe_clusters(self._grid, measures, self._cluster, self._k),
-            waterfall=self._waterfall,
-            panes=self._panes,
-            airtime=self._airtime.shares(),
+            cover=cover,
+            descriptions=describe_clusters(self._grid, self.cluster, cover.occupied, members, self._k, total),
+            waterfall=surveyed.waterfall,
+            panes=surveyed.airtime.panes,
+            airtime=surveyed.airtime.shares(surveyed.table.parts(), _layout(self._grid), self.cluster, self._k),
             average_db=self._moments.average_db(),
             image_mse=self._moments.image_mse(),
             examples=self._examples.sample(),
             uniform_features=self._uniform.sample(),
             balanced_features=self._balanced.sample(),
+            transmissions=table,
         )
 
 

@@ -1,16 +1,14 @@
 """The clustering job: from a recording to a model, a table of tiles and a report."""
 
 import dataclasses
+import hashlib
 import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 from ml_collections import ConfigDict
-from tqdm import tqdm
 
-from sslspec.activity.scan import scan
 from sslspec.errors import InputError
 from sslspec.io.box_files import load_boxes
 from sslspec.io.boxes import Boxes
@@ -20,12 +18,13 @@ from sslspec.io.recordings import load_recording, reader_arguments
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
 from sslspec.results.catalogue import Catalogue
-from sslspec.results.names import Names, read_names
+from sslspec.results.names import Names, names_in
+from sslspec.results.services import Services
 from sslspec.runs.clustering import outputs
-from sslspec.runs.clustering.collector import Collector
+from sslspec.runs.clustering.collector import catalogue_of_tiles
 from sslspec.runs.clustering.recipe import (
     MAX_CLUSTERS,
-    UNKNOWN,
+    BoxModel,
     ClusteringRecipe,
     Fitted,
     TileModel,
@@ -44,11 +43,12 @@ class Cataloguer:
     """A fitted recipe with its clusters' names: all that is needed to catalogue another recording."""
 
     recipe: str
-    restore_model: Callable[[SavedModel], TileModel]
-    model: TileModel
+    restore_model: Callable[[SavedModel], TileModel | BoxModel]
+    model: TileModel | BoxModel
     names: Names
     read_options: dict[str, Any]  # those that a new recording must share with the one that was learnt from
     resolution: dict[str, float]
+    services: Services
 
     def save(self) -> SavedModel:
         saved = self.model.save()
@@ -58,29 +58,39 @@ class Cataloguer:
             "names": self.names.to_json(),
             "read": self.read_options,
             "resolution": self.resolution,
+            "services": dataclasses.asdict(self.services),
         }
         return SavedModel(saved.settings | settings, saved.arrays)
 
     @classmethod
-    def restore(cls, saved: SavedModel, restore_model: Callable[[SavedModel], TileModel]) -> "Cataloguer":
+    def restore(cls, saved: SavedModel, restore_model: Callable[[SavedModel], TileModel | BoxModel]) -> "Cataloguer":
         settings = saved.settings
         names = Names.from_json(settings["names"])
         return cls(
-            settings["recipe"], restore_model, restore_model(saved), names, settings["read"], settings["resolution"]
+            settings["recipe"],
+            restore_model,
+            restore_model(saved),
+            names,
+            settings["read"],
+            settings["resolution"],
+            Services(**settings.get("services", {})),
         )
 
     def with_names_in(self, run: Path) -> "Cataloguer":
-        """With the names as they stand now in the `names.csv` of a run, or of the run around a `model/`."""
-        names_path = (run if (run / "model").is_dir() else run.resolve().parent) / "names.csv"
-        return dataclasses.replace(self, names=read_names(names_path, self.names))
+        """With the names as they stand now in the tables of a run, or of the run around a `model/`."""
+        return dataclasses.replace(
+            self, names=names_in(run if (run / "model").is_dir() else run.resolve().parent, self.names)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A model holds compiled functions and device arrays, and its saved form does not.
         return Cataloguer.restore, (self.save(), self.restore_model)
 
     def catalogue(self, recording: Recording) -> Catalogue:
+        if isinstance(self.model, BoxModel):
+            return self.model.catalogue(TileGrid(recording))
         note_other_resolution(self.resolution, recording)
-        return _catalogue(self.model, TileGrid(recording), seed=0, mark_unknown=True)
+        return catalogue_of_tiles(self.model, TileGrid(recording), seed=0, mark_unknown=True)
 
 
 def learn(
@@ -89,16 +99,24 @@ def learn(
     """Fit the config's recipe, and catalogue the recording that it learnt from."""
     if not 0 <= config.cluster.k <= MAX_CLUSTERS:
         raise InputError(f"cluster.k is {config.cluster.k}, and the limits are 0 and {MAX_CLUSTERS}")
-    grid = TileGrid(recording)
+    grid, services = TileGrid(recording), _services(Services(), config.data)
     fitted = recipe.fit(config, grid, context)
-    catalogue = _catalogue(fitted.model, grid, config.seed, mark_unknown=False)
+    catalogue = fitted.catalogue or catalogue_of_tiles(
+        cast(TileModel, fitted.model), grid, config.seed, mark_unknown=False
+    )
     samples = next((segment.samples for segment in recording.segments if segment.samples), None)
-    read_options: dict[str, Any] = {"timezone": config.data.timezone}
+    read_options = {key: config.data[key] for key in ("timezone", "level_offset_db", "ppm")}
     if samples and recording.fft_size:
         read_options |= {"fft_size": recording.fft_size, "average": samples.per_row // recording.fft_size}
-    names = outputs.automatic_names(catalogue)
+    # The letter keeps a spreadsheet from taking it for a number.
+    model = (
+        "m" + fingerprint([recording.fingerprint, catalogue.k, hashlib.sha256(catalogue.cluster.data).hexdigest()])[:10]
+    )
+    names = outputs.automatic_names(catalogue, services, model)
     return (
-        Cataloguer(config.recipe, recipe.restore, fitted.model, names, read_options, resolution_of(recording)),
+        Cataloguer(
+            config.recipe, recipe.restore, fitted.model, names, read_options, resolution_of(recording), services
+        ),
         catalogue,
         fitted,
     )
@@ -145,6 +163,7 @@ def predict(
     this_run = Run(workdir)
     data = {**cataloguer.read_options, **read_options, "path": input_path}
     recording, boxes = _read(input_path, data)
+    cataloguer = dataclasses.replace(cataloguer, services=_services(cataloguer.services, data))
 
     def work() -> Outcome:
         return _write(workdir, cataloguer, cataloguer.catalogue(recording), boxes, Path(input_path).name)
@@ -157,17 +176,8 @@ def _read(path: str, data: Mapping[str, Any]) -> tuple[Recording, Boxes | None]:
     return recording, load_boxes(data["labels"], recording) if data.get("labels") else None
 
 
-def _catalogue(model: TileModel, grid: TileGrid, seed: int, *, mark_unknown: bool) -> Catalogue:
-    collector = Collector(grid, model.k, seed)
-    hidden = None if _logger.isEnabledFor(logging.INFO) else True
-    with tqdm(desc="Cataloguing", total=len(grid), unit="tile", disable=hidden, delay=1) as bar:
-        for scanned in scan(grid.bands()):
-            assigned = model.assign(scanned)
-            if mark_unknown:
-                assigned = assigned._replace(cluster=np.where(assigned.novel, UNKNOWN, assigned.cluster))
-            collector.add(scanned, assigned, scanned.occupied)
-            bar.update(len(assigned.cluster))
-    return collector.finish()
+def _services(earlier: Services, data: Mapping[str, Any]) -> Services:
+    return earlier.with_files(data.get("band_plan", ""), data.get("known_frequencies", ""))
 
 
 def _write(
@@ -181,4 +191,6 @@ def _write(
     names, per_tile = cataloguer.names, cataloguer.model.occupancy_per_tile
     metrics = evaluate(catalogue, names, per_tile, boxes) | (fitted.metrics if fitted else {})
     history = fitted.history if fitted else []
-    return Outcome(metrics, outputs.write(folder, catalogue, names, per_tile, history, metrics, title))
+    return Outcome(
+        metrics, outputs.write(folder, catalogue, names, per_tile, history, metrics, title, cataloguer.services)
+    )

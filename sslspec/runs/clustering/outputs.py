@@ -1,30 +1,49 @@
 """What a clustering run, or a prediction, leaves in its folder for the user."""
 
 import logging
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sslspec.activity.units import format_frequency, format_place
 from sslspec.errors import InputError
 from sslspec.io.atomic import write_text
 from sslspec.report import clustering_page
 from sslspec.results.assignments import Assignments
 from sslspec.results.catalogue import Catalogue
-from sslspec.results.names import NAMES_FILE, Names, read_names, write_names
+from sslspec.results.emitters import EMITTERS_FILE, Emitter, summarise, what_it_is, write_emitters
+from sslspec.results.names import (
+    EMITTER_NAMES_FILE,
+    NAMES_FILE,
+    Names,
+    names_in,
+    read_emitter_names,
+    read_names,
+    write_emitter_names,
+    write_names,
+)
+from sslspec.results.services import Services
 from sslspec.results.store import Store, load_store, save_store
+from sslspec.results.transmissions import TransmissionTable
 
-_LISTED_NAMES = 8
+_LISTED_NAMES, _LISTED_EMITTERS = 8, 20
 _logger = logging.getLogger(__name__)
 
 
-def automatic_names(catalogue: Catalogue) -> Names:
-    """Each cluster's name from its description. A cluster is occupied if most of its tiles are."""
-    known = catalogue.cluster >= 0
-    balance = np.bincount(catalogue.cluster[known], np.where(catalogue.detected[known], 1, -1), catalogue.k)
-    occupied = tuple((balance > 0).tolist())
-    return Names(tuple(description.name for description in catalogue.descriptions[: catalogue.k]), occupied, occupied)
+def automatic_names(catalogue: Catalogue, services: Services | None = None, model: str = "") -> Names:
+    """Each cluster's name from its description. Emitters have names of their own only if they are listed."""
+    described = catalogue.descriptions[: catalogue.k]
+    occupied = tuple(description.occupied for description in described)
+    names = Names(tuple(description.name for description in described), occupied, occupied, model=model)
+    return _with_emitters(names, emitters_of(catalogue, services or Services()))
+
+
+def emitters_of(catalogue: Catalogue, services: Services) -> list[Emitter] | None:
+    table = catalogue.transmissions
+    return None if table is None else summarise(table, catalogue.grid.recording.segments, services)
 
 
 def write(
@@ -35,32 +54,46 @@ def write(
     history: list[dict[str, float]],
     metrics: dict[str, Any],
     title: str,
+    services: Services,
 ) -> list[str]:
-    """Write every output, and return the closing lines. An edited `names.csv` in `folder` is kept and applied."""
-    page = clustering_page.page_content(catalogue, history, metrics, title)
-    store = Store(Assignments.of(catalogue, occupancy_per_tile), names, page)
-    # Names go first: should the run die in between, the next one finds a names.csv that equals its own.
-    if not _is_edited(folder, store):
-        write_names(folder / NAMES_FILE, names)
+    """Write every output, and return the closing lines. Edited names in `folder` are kept and applied."""
+    page, emitters = clustering_page.page_content(catalogue, history, metrics, title), emitters_of(catalogue, services)
+    store = Store(Assignments.of(catalogue, occupancy_per_tile), _with_emitters(names, emitters), page, emitters)
+    # Names go first: should the run die in between, the next one finds names that equal its own.
+    _write_names(
+        folder, store, [name for name in (NAMES_FILE, EMITTER_NAMES_FILE) if not _is_edited(folder / name, store)]
+    )
+    if catalogue.transmissions is not None:
+        catalogue.transmissions.write(folder)
     save_store(folder, store)
     return _draw(folder, store)
 
 
 def redraw(folder: Path) -> list[str]:
-    """Write `report.html` and `assignments.csv` again, with `names.csv` as it is now."""
+    """Write the page and the tables again, with the names as they are now."""
     store = load_store(folder)
-    if not (folder / NAMES_FILE).exists():
-        write_names(folder / NAMES_FILE, store.names)
+    _write_names(folder, store, [name for name in (NAMES_FILE, EMITTER_NAMES_FILE) if not (folder / name).exists()])
     return _draw(folder, store)
 
 
-def _is_edited(folder: Path, new: Store) -> bool:
-    path = folder / NAMES_FILE
+def _with_emitters(names: Names, emitters: list[Emitter] | None) -> Names:
+    return names.with_emitters({row["emitter"]: row["listed_as"] for row in emitters or ()})
+
+
+def _write_names(folder: Path, store: Store, files: list[str]) -> None:
+    if NAMES_FILE in files:
+        write_names(folder / NAMES_FILE, store.names)
+    if EMITTER_NAMES_FILE in files and store.emitters is not None:
+        numbers, about = [row["emitter"] for row in store.emitters], [_about(row) for row in store.emitters]
+        write_emitter_names(folder / EMITTER_NAMES_FILE, store.names, numbers, about)
+
+
+def _is_edited(path: Path, new: Store) -> bool:
     if not path.exists():
         return False
     try:
-        old = load_store(folder)
-        if read_names(path, old.names) == old.names:
+        old = load_store(path.parent)
+        if (read_names if path.name == NAMES_FILE else read_emitter_names)(path, old.names) == old.names:
             return False
     except InputError:
         return True  # there is no telling, so the file stays
@@ -70,16 +103,54 @@ def _is_edited(folder: Path, new: Store) -> bool:
 
 
 def _draw(folder: Path, store: Store) -> list[str]:
-    names, report = read_names(folder / NAMES_FILE, store.names), folder / "report.html"
-    store.assignments.write(folder, names)
-    write_text(report, clustering_page.render(store.page, names, store.assignments.occupancy_per_tile))
-    return [
-        *_summary(store.assignments, names),
-        f"Open {report}. To rename clusters, edit {folder / NAMES_FILE} and run: sslspec report --workdir={folder}",
-    ]
+    names, report, assignments = names_in(folder, store.names), folder / "report.html", store.assignments
+    if store.emitters is None:
+        lines, advice = _tile_summary(assignments, names), f"To rename clusters, edit {folder / NAMES_FILE}"
+    else:
+        assignments = assignments.without_dismissed(TransmissionTable.read(folder), names)
+        write_emitters(folder, store.emitters, names, assignments.timezone)
+        lines = _emitter_summary(store.emitters, names, folder)
+        advice = f"To name kinds or emitters, edit {NAMES_FILE} or {EMITTER_NAMES_FILE} there"
+    assignments.write(folder, names)
+    write_text(report, clustering_page.render(store.page, names, assignments.occupancy_per_tile))
+    return [*lines, f"Open {report}. {advice} and run: sslspec report --workdir={folder}"]
 
 
-def _summary(assignments: Assignments, names: Names) -> list[str]:
+def _about(emitter: Emitter) -> str:
+    """Such as "433.92 MHz, 12 kHz, OOK PWM, 360/1,064 µs"."""
+    if emitter["centre_hz"] is None:
+        width = emitter["bandwidth_hz"]
+        words = (
+            [format_frequency(width, "Hz")] if width else [format_place(emitter["place"], emitter["place"], "bin", 1)]
+        )
+    else:
+        width, low, high = emitter["bandwidth_hz"], emitter["freq_low_hz"], emitter["freq_high_hz"]
+        low, high = (low, high) if high - low > 4 * width else (emitter["centre_hz"],) * 2
+        words = [format_place(low, high, "Hz", max(width, (high - low) / 10) / 10), format_frequency(width, "Hz")]
+    return ", ".join(filter(None, [*words, what_it_is(emitter)]))
+
+
+def _emitter_summary(emitters: list[Emitter], names: Names, folder: Path) -> list[str]:
+    cluster, number = (np.array([row[key] for row in emitters], int) for key in ("cluster", "emitter"))
+    rows = zip(emitters, names.of_boxes(cluster, number), names.dismissed(cluster, number), strict=True)
+    heard = [(row, name) for row, name, dismissed in rows if not dismissed]
+    kinds, count = {row["cluster"] for row, _ in heard}, sum(row["transmissions"] for row, _ in heard)
+    lines = [f"Transmissions: {count:,}. Emitters: {len(heard):,}. Kinds: {len(kinds):,}."]
+    # What is unknown comes first, and then the strongest.
+    shown = sorted(heard, key=lambda pair: (pair[0]["cluster"] >= 0, -pair[0]["peak_db"]))[:_LISTED_EMITTERS]
+    about = {row["emitter"]: _about(row) for row, _ in shown}
+    for row, name in sorted(shown, key=lambda pair: pair[0]["place"]):
+        # An automatic name would only say the same again.
+        told = name if not re.match(r"-?[\d.]+(–[\d.]+| to [\d.]+)? [kMG]?Hz, |bins? \d", name) else ""
+        figures = f"{row['peak_db']:6.1f} dB  on {row['duty_cycle']:6.1%}  {row['transmissions']:>5,}×"
+        words = [f"{row['emitter']:>4}", about[row["emitter"]].ljust(max(map(len, about.values()))), figures, told]
+        lines.append("  ".join([*words, "not listed" * (row["listed"] is False)]).rstrip())
+    return lines + (
+        [f"  and {len(heard) - len(shown):,} more in {folder / EMITTERS_FILE}"] if len(heard) > len(shown) else []
+    )
+
+
+def _tile_summary(assignments: Assignments, names: Names) -> list[str]:
     tiles = assignments.named(names)
     count, clusters = len(tiles["cluster"]), len(np.unique(tiles["cluster"][tiles["cluster"] >= 0]))
     on_air = Counter(tiles["name"][tiles["occupied"] | (tiles["cluster"] < 0)].tolist())

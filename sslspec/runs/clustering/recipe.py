@@ -1,7 +1,7 @@
 """What the clustering job asks of a recipe."""
 
 import dataclasses
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from ml_collections import ConfigDict
@@ -9,6 +9,7 @@ from ml_collections import ConfigDict
 from sslspec.activity.scan import ScannedBand
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
+from sslspec.results.catalogue import Catalogue
 from sslspec.runs.training_context import TrainingContext
 
 UNKNOWN = -1
@@ -24,7 +25,7 @@ class Assigned(NamedTuple):
     novel: np.ndarray  # bool (n,): unlike anything seen in training
 
 
-class TileModel(Protocol):
+class _Model(Protocol):
     @property
     def k(self) -> int: ...
 
@@ -32,16 +33,32 @@ class TileModel(Protocol):
     def occupancy_per_tile(self) -> bool:
         """Whether the detector decides each tile's occupancy. If not, a tile takes it from its cluster."""
 
+    def save(self) -> SavedModel: ...
+
+
+class TileModel(_Model, Protocol):
+    """Gives each tile a cluster."""
+
     def assign(self, scanned: ScannedBand) -> Assigned: ...
 
-    def save(self) -> SavedModel: ...
+
+@runtime_checkable
+class BoxModel(_Model, Protocol):
+    """Gives each transmission a kind and an emitter. Its tiles are drawn from their boxes."""
+
+    @property
+    def features(self) -> np.ndarray:
+        """(exemplars + 1, D), with the row of idle tiles last."""
+
+    def catalogue(self, grid: TileGrid) -> Catalogue: ...
 
 
 @dataclasses.dataclass(frozen=True)
 class Fitted:
-    model: TileModel
+    model: TileModel | BoxModel
     history: list[dict[str, float]]  # the loop's, for the training curves
     metrics: dict[str, Any]  # for metrics.json; `explained_variance` is drawn if it is there
+    catalogue: Catalogue | None = None  # if fitting took a pass over the whole recording anyway
 
 
 class ClusteringRecipe(Protocol):
@@ -50,7 +67,7 @@ class ClusteringRecipe(Protocol):
 
     def fit(self, config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted: ...
 
-    def restore(self, saved: SavedModel) -> TileModel: ...
+    def restore(self, saved: SavedModel) -> TileModel | BoxModel: ...
 
 
 def training_depends_on_k(config: ConfigDict) -> bool:

@@ -20,6 +20,7 @@ def evaluate(catalogue: Catalogue, names: Names, occupancy_per_tile: bool, boxes
     occupied = names.tile_occupancy(cluster, catalogue.detected, occupancy_per_tile)
     return {
         "tiles": len(cluster),
+        **({} if catalogue.transmissions is None else {"transmissions": len(catalogue.transmissions)}),
         "clusters": len(np.unique(cluster[cluster >= 0])),
         "occupied_share": float(occupied.mean()),
         "unknown_share": float((cluster < 0).mean()),

@@ -18,7 +18,7 @@ class Bursts(NamedTuple):
     start: np.ndarray  # on an axis on which the segments follow one another
     stop: np.ndarray
     segment: np.ndarray
-    channel: np.ndarray  # a column of tiles in one segment
+    channel: np.ndarray  # an emitter, or a column of tiles, in one segment
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,16 +33,16 @@ class Timing:
     continuous: bool = False
 
 
-def measure_timing(bursts: Bursts, tiles: np.ndarray, segment_lengths: np.ndarray) -> Timing:
-    """Summarise at least one burst. `tiles` is how many of the cluster's tiles each stands for."""
+def measure_timing(bursts: Bursts, weights: np.ndarray, segment_lengths: np.ndarray) -> Timing:
+    """Summarise at least one burst. `weights` is how much each counts."""
     _, first, channel = np.unique(bursts.channel, return_index=True, return_inverse=True)
     # Where a channel is always on, its few pauses are fades.
     steady = (np.bincount(channel, bursts.stop - bursts.start) >= 0.9 * segment_lengths[bursts.segment[first]])[channel]
-    continuous = tiles[steady].sum() > tiles.sum() / 2
+    continuous = weights[steady].sum() > weights.sum() / 2
     # A carrier that shares some tiles with the bursts, or the reverse, is not what the cluster is about.
     own = steady == continuous
     lengths = bursts.stop - bursts.start
-    typical = np.quantile(lengths[own], 0.5, weights=tiles[own], method="inverted_cdf")
+    typical = np.quantile(lengths[own], 0.5, weights=weights[own], method="inverted_cdf")
     own &= continuous | (lengths <= typical * _STRANGER_RATIO)
     bursts, lengths = Bursts(*(column[own] for column in bursts)), lengths[own]
     merged = _merged(bursts)

@@ -3,23 +3,25 @@
 import dataclasses
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sslspec import SpectrumClusterer
 from sslspec.activity.classical import CLASSICAL_DETECTORS
-from sslspec.activity.describe import describe_clusters
-from sslspec.activity.measures import TileMeasures, measure_tiles
 from sslspec.activity.scan import scan
 from sslspec.activity.units import format_duration, format_frequency, format_place
 from sslspec.io.recording import Recording
 from sslspec.io.tiles import TileGrid
+from sslspec.results.cover import TileCover, TileLayout
+from sslspec.results.transmissions import SCHEMA
 from sslspec.simulate.waterfall import BIN_WIDTH_HZ, EMITTERS, ROW_SECONDS, Emitter, simulate_waterfall
+from tests.report.toy_run import catalogue_of
 
 
-def measured(recording):
-    grid = TileGrid(recording)
-    return grid, TileMeasures.concatenate([measure_tiles(scanned) for scanned in scan(grid.bands())])
+def occupied(recording):
+    return np.concatenate([scanned.occupied for scanned in scan(TileGrid(recording).bands())])
 
 
 def tiles_under(grid, boxes):
@@ -30,8 +32,7 @@ def tiles_under(grid, boxes):
 
 def described(recording):
     """The description of all occupied tiles as one cluster."""
-    grid, measures = measured(recording)
-    return describe_clusters(grid, measures, measures.occupied.astype(int), 2)[1]
+    return catalogue_of(recording, occupied(recording).astype(int), 2).descriptions[1]
 
 
 def with_bursts(shape, *places, **fields):
@@ -44,26 +45,25 @@ def with_bursts(shape, *places, **fields):
 
 @pytest.fixture(scope="module")
 def band():
-    """The default band, clustered by its truth. A mixed tile goes to the first of its kinds."""
+    """The default band, as `explore` catalogues it."""
     recording, boxes = simulate_waterfall(16_384, seed=1)
-    grid, measures = measured(recording)
-    under = tiles_under(grid, boxes)
-    kinds = np.stack([under[:, boxes.kind == emitter.kind].any(axis=1) for emitter in EMITTERS], axis=1)
-    cluster = np.where(kinds.any(axis=1), kinds.argmax(axis=1) + 1, 0)
-    return boxes, under, measures, cluster, describe_clusters(grid, measures, cluster, len(EMITTERS) + 1)
+    fitted = SpectrumClusterer().fit(recording)
+    return boxes, tiles_under(TileGrid(recording), boxes), fitted
 
 
 def test_occupancy_is_the_truth(band):
-    *_, measures, cluster, descriptions = band
-    assert (measures.occupied != (cluster > 0)).sum() <= 1
-    assert (descriptions[0].name, descriptions[0].occupied) == ("idle", False)
+    _, under, fitted = band
+    assert ((fitted.labels_ > 0) != under.any(axis=1)).sum() <= 1
+    assert (fitted.descriptions_[0].name, fitted.descriptions_[0].occupied) == ("idle", False)
 
 
 @pytest.mark.parametrize("index", range(len(EMITTERS)), ids=[emitter.kind for emitter in EMITTERS])
 def test_each_emitter_is_described_truly(band, index):
-    boxes, under, _, cluster, descriptions = band
-    emitter, found, lowest_hz = EMITTERS[index], descriptions[index + 1], 868.1e6 - 512.5 * BIN_WIDTH_HZ
-    own = (boxes.kind == emitter.kind) & under[cluster == index + 1].any(axis=0)
+    boxes, _, fitted = band
+    emitter, lowest_hz = EMITTERS[index], 868.1e6 - 512.5 * BIN_WIDTH_HZ
+    own = boxes.kind == emitter.kind
+    rows = fitted.transmissions_.filter(pl.col("row_start").is_in(boxes.row_start[own].tolist()))
+    found = fitted.descriptions_[rows["cluster"].mode()[0]]
     rows = (boxes.row_stop - boxes.row_start)[own]
     assert found.bandwidth == pytest.approx(emitter.width_bins * BIN_WIDTH_HZ, rel=0.1)
     assert found.freq_low == pytest.approx(lowest_hz + boxes.bin_start[own].min() * BIN_WIDTH_HZ, abs=1500)
@@ -102,9 +102,8 @@ def test_names(emitter, name):
 
 def test_bursts_that_cross_a_carrier_and_the_carrier_keep_their_own_timing():
     row = np.arange(4096)
-    grid, measures = measured(with_bursts((4096, 1024), np.s_[row % 512 // 4 == 10], np.s_[:, 300]))
-    striped = (grid.row_start % 512 == 0) & ((grid.bin_start != 256) | (grid.row_start < 1024))
-    _, stripes, carrier = describe_clusters(grid, measures, np.where(striped, 1, 2 * (grid.bin_start == 256)), 3)
+    recording = with_bursts((4096, 1024), np.s_[row % 512 // 4 == 10], np.s_[:, 300])
+    _, stripes, carrier = SpectrumClusterer().fit(recording).descriptions_
     assert stripes.name == "bin 512, 1,024 bins, 4-row bursts every 512 rows"
     assert carrier.name == "bin 300, 1 bin, always on"
 
@@ -113,9 +112,9 @@ def test_both_tones_of_fsk_count_and_a_carrier_beside_them_does_not():
     row = np.arange(1024)
     on = (row % 256 >= 20) & (row % 256 < 100)
     tones = np.s_[on & (row % 4 < 2), 30:32], np.s_[on & (row % 4 >= 2), 68:70]
-    grid, measures = measured(with_bursts((1024, 128), *tones, *tones, np.s_[:, 100]))
-    found = describe_clusters(grid, measures, np.arange(8) % 2, 2)[0]
-    assert found.name == "bin 50, 40 bins, 80-row bursts every 256 rows"
+    recording = with_bursts((1024, 128), *tones, *tones, np.s_[:, 100], row_seconds=0.01, times=lambda row: row * 0.01)
+    found = SpectrumClusterer().fit(recording).descriptions_[1]
+    assert found.name == "bin 50, 40 bins, 0.8 s bursts every 2.6 s"
 
 
 def test_two_channels_keep_their_own_period_and_units_fall_back_to_bins_and_rows():
@@ -137,24 +136,26 @@ def test_when_it_is_active():
 
 
 def test_namesakes_unknown_and_empty_clusters():
-    grid, measures = measured(with_bursts((1024, 256), np.s_[:, 20:24]))
-    cluster = np.where(measures.occupied, np.arange(16) // 2 % 2, 2)
+    recording = with_bursts((1024, 256), np.s_[:, 20:24])
+    cluster = np.where(occupied(recording), np.arange(16) // 2 % 2, 2)
     cluster[0] = -1
-    names = [description.name for description in describe_clusters(grid, measures, cluster, 4)]
+    names = [description.name for description in catalogue_of(recording, cluster, 4).descriptions]
     assert names[2:] == ["idle", "empty", "unknown"]
     assert names[0] != names[1]
     assert all(name.startswith("bin 22, 4 bins, always on") for name in names[:2])
 
 
 @given(st.lists(st.integers(0, 128), min_size=4, max_size=4, unique=True).map(sorted))
-def test_the_extent_is_that_of_the_mask(edges):
-    (scanned,) = scan(TileGrid(with_bursts((128, 200))).bands())
+def test_the_extent_is_that_of_the_box(edges):
     top, left, bottom, right = edges
-    scanned.active[top:bottom, left:right] = True
-    measures = measure_tiles(scanned)
-    assert np.array(measures.extent()).T.tolist() == [[top, bottom, left, right], [0, 0, 0, 0]]
-    assert measures.active_pixels.tolist() == [(bottom - top) * (right - left), 0]
-    np.testing.assert_allclose(measures.floor_db, -99.9, atol=0.1)
+    place = {"segment": 0, "row_start": top + 128, "row_stop": bottom + 128, "bin_start": left, "bin_stop": right}
+    boxes = pl.DataFrame([dict.fromkeys(SCHEMA, 1) | place])
+    grid = TileGrid(with_bursts((200, 200)))
+    cover = TileCover.of([boxes], TileLayout.of(grid.segment, grid.row_start, grid.bin_start))
+    assert cover.extent.T.tolist() == [[0] * 4, [0] * 4, [top, bottom, left, right], [0] * 4]
+    assert [int(cover.active_bins[2]) >> bit & 1 for bit in range(32)] == [
+        left < 4 * bit + 4 and 4 * bit < right for bit in range(32)
+    ]
 
 
 def test_units():

@@ -2,13 +2,27 @@
 
 import dataclasses
 
-from sslspec.activity.timing import Timing
 from sslspec.activity.units import format_duration, format_frequency, format_place
+from sslspec.results.timing import Timing
+
+
+def keyed_text(modulation: str, symbol_rate_hz: float | None, pulse_widths_us: str, deviation_hz: float | None) -> str:
+    """Such as "4FSK, 4,800 Bd" or "OOK PWM, 360/1,064 µs". What is not known is left out."""
+    detail = ""
+    if pulse_widths_us and (modulation.startswith("OOK") or not (modulation or deviation_hz)):
+        detail = "/".join(f"{float(width):,g}" for width in pulse_widths_us.split()) + (
+            " µs" if modulation else " µs pulses"
+        )
+    elif symbol_rate_hz:
+        detail = f"{float(f'{symbol_rate_hz:.3g}'):,.7g} Bd"
+    elif deviation_hz and ("FSK" in modulation or not modulation):
+        detail = f"±{format_frequency(deviation_hz, 'Hz')}"
+    return ", ".join(filter(None, (modulation, detail)))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ClusterDescription(Timing):
-    """Figures are typical of the cluster's occupied tiles, and None where it has none or they cannot be told."""
+    """Figures are typical of the cluster's transmissions, and None where it has none or they cannot be told."""
 
     cluster: int
     name: str
@@ -20,14 +34,15 @@ class ClusterDescription(Timing):
     freq_low: float | None = None
     freq_high: float | None = None
     centre: float | None = None
-    bandwidth: float | None = None  # down to 20 dB below the strongest bin
+    bandwidth: float | None = None  # of the core, down to about 13 dB below its peak
     one_channel: bool = False  # whether most of it lies at `centre`, to within its bandwidth
     level_db: float | None = None  # above the noise floor
+    keyed: str = ""  # such as "OOK PWM, 360/1,064 µs"
     when: str = ""
 
     @property
     def occupied(self) -> bool:
-        return self.occupancy > 0.5
+        return self.centre is not None
 
     def facts(self) -> list[tuple[str, str]]:
         """Labels and texts, ready to show."""
@@ -39,6 +54,8 @@ class ClusterDescription(Timing):
             ("Bandwidth", format_frequency(self.bandwidth, self.frequency_unit)),
             ("Level", f"{self.level_db:.0f} dB above the floor"),
         ]
+        if self.keyed:
+            facts.append(("Signal", self.keyed))
         if self.burst_length is not None:
             facts.append(("Bursts", f"{self.bursts:,}, typically {self._time(self.burst_length)} long"))
         if self.period is not None:
@@ -61,6 +78,7 @@ class ClusterDescription(Timing):
             format_place(low, high, self.frequency_unit, self._resolution()),
             format_frequency(self.bandwidth, self.frequency_unit),
         ]
+        words += [self.keyed] * bool(self.keyed)
         if self.continuous:
             words.append("always on")
         elif self.burst_length is not None:

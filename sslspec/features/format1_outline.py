@@ -1,29 +1,38 @@
-"""The outline of what a tile holds: what surrounds its typical active pixel, sharp nearby and coarse far away.
+"""The outline by which models of format 1 know a tile of a waterfall: what surrounds its typical active pixel.
 
 It is measured from the signal outwards, so it does not change with the signal's place or level, and it looks across
 the tile's borders, so a sliver of a transmission has the outline of the whole.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from sslspec.activity.scan import ScannedBand
 from sslspec.io.tiles import TILE
+from sslspec.ops.vectors import unit_length
 
 _REACHES = np.array([0, 1, 2, 3, 5, 7, 11, 15, 23, 31, 47, 63, 127])  # rows or bins on either side of a pixel
 _NEAR = 7  # the index of the reach of 15 bins
-_ANCHORS = 12  # pixels looked out from, in each part of a tile
+_ANCHORS = 48  # pixels looked out from, in each tile
+_PARTS = 4
+_MOST_STRETCH = 8.0
+_SAME_SIZE = 1.2  # sweeps take a little more or less time from one file to the next
 _STEPS_PER_DB = 4
 OUTLINE_SIZE = len(_REACHES) ** 2
 
 
-def outlines(scanned: ScannedBand, parts: int, stretch: Sequence[float] = (1, 1)) -> np.ndarray:
-    """The outlines (occupied tiles, parts, OUTLINE_SIZE) of each tile's activity, cut in time into equal parts.
+def outlines(scanned: ScannedBand, resolution: Mapping[str, float]) -> np.ndarray:
+    """The outlines (occupied tiles, OUTLINE_SIZE), each of length 1.
 
-    An entry is the mean level, from 0 to 1 of the signal's own, at one distance in time and one in frequency.
-    `stretch` says how many of the band's rows, and bins, make one unit of those distances: 1 or more.
+    An entry is the mean level, relative to the signal's own, at one distance in time and one in frequency. A waterfall
+    that is finer than the `resolution` which the model learnt from is read in the units of that.
     """
+    segment, stretch = scanned.band.segment, []
+    for name in ("row_seconds", "bin_width_hz"):
+        size = getattr(segment, name)
+        ratio = resolution.get(name, size) / size if size and segment.samples is None else 1
+        stretch.append(min(ratio, _MOST_STRETCH) if ratio > _SAME_SIZE else 1)
     level = (np.clip(scanned.excess_db, 0, 60) * _STEPS_PER_DB).astype(np.uint8) * scanned.active
     # Whole numbers keep sums exact where float32 would not, and their overflow cancels in the differences.
     summed = np.zeros(np.add(level.shape, 1), np.uint32)
@@ -32,14 +41,14 @@ def outlines(scanned: ScannedBand, parts: int, stretch: Sequence[float] = (1, 1)
         summed[row] += summed[row - 1]
     reaches = [np.rint((_REACHES + 0.5) * factor - 0.5).astype(int) for factor in stretch]
     across = -(-level.shape[1] // TILE)
-    found = np.zeros((scanned.occupied.sum(), parts, OUTLINE_SIZE), np.float32)
+    found = np.zeros((scanned.occupied.sum(), _PARTS, OUTLINE_SIZE), np.float32)
     for outline, tile in zip(found, np.flatnonzero(scanned.occupied), strict=True):
         top, left = tile // across * TILE, tile % across * TILE
-        rows, bins = _anchors(level[top : top + TILE, left : left + TILE], parts * _ANCHORS)
+        rows, bins = _anchors(level[top : top + TILE, left : left + TILE], _ANCHORS)
         if len(rows):
             around = _surroundings(summed, rows + top, bins + left, *reaches)
-            outline[:] = np.minimum(around / around[:, :1], 1).reshape(parts, _ANCHORS, -1).mean(1)
-    return found
+            outline[:] = np.minimum(around / around[:, :1], 1).reshape(_PARTS, -1, OUTLINE_SIZE).mean(1)
+    return unit_length(np.linalg.norm(found, axis=1))
 
 
 def _anchors(level: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

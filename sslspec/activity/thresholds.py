@@ -1,0 +1,26 @@
+"""Every threshold of the detector and the tracker, with its unit and its reason."""
+
+import dataclasses
+
+
+@dataclasses.dataclass(frozen=True)
+class Thresholds:
+    # In standard deviations of the noise.
+    seed_sigmas: float = 5.2  # a box of the search is worth fitting: about once in ten million pixels of noise
+    detection_sigmas: float = 7.0  # a fitted box is real: less than once in an hour and a megahertz of noise
+    valley_sigmas: float = 4.0  # each of a peak and a valley may stray this far by chance
+    # As log-likelihood ratios, in nats.
+    switch_nats: float = 10.0  # the evidence that it takes to switch between on and off
+    # In dB.
+    least_contrast_db: float = 1.5  # real floors ripple by this much, however long one averages
+    valley_db: float = 3.0  # a dip this deep parts two neighbours
+    core_db: float = 20.0  # what lies this far below a signal's peak counts as off
+    alike_db: float = 10.0  # the tones or the packets of one sender differ by less
+    image_db: float = 20.0  # receivers reject their mirror image by more
+    gain_step_db: float = 0.3  # a smaller change of the whole band's level is left to the least contrast
+    hop_gain_db: float = 6.0  # a hop that leaves the others by more holds a wide signal
+    # In seconds.
+    packet_gap_s: float = 0.1  # packets of one sender that are closer are one transmission
+
+
+THRESHOLDS = Thresholds()

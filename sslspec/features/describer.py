@@ -1,0 +1,34 @@
+"""What turns transmissions into points, so that those of one kind lie close."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sslspec.activity.transmission import Transmission
+from sslspec.io.saved_model import SavedModel
+
+
+class Described(NamedTuple):
+    points: np.ndarray  # float32 (n, D); two kinds lie more than 1 apart
+    modulation: list[str]  # empty where it cannot be told
+    symbol_rate_hz: np.ndarray  # (n,) NaN likewise
+
+    @classmethod
+    def only(cls, points: np.ndarray) -> "Described":
+        return cls(points.astype(np.float32), [""] * len(points), np.full(len(points), np.nan))
+
+
+class Describer(Protocol):
+    @property
+    def needs_samples(self) -> bool: ...
+
+    @property
+    def familiar_distance(self) -> float:
+        """Farther than this from all that was learnt, a transmission is of an unknown kind."""
+
+    def describe(self, transmissions: Sequence[Transmission]) -> Described:
+        """Of at least one. Each is described alone."""
+
+    def save(self) -> SavedModel:
+        """Its `settings["describer"]` names it."""
