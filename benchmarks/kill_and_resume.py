@@ -18,7 +18,7 @@ from pathlib import Path
 
 LAUNCHER = Path(__file__).resolve().parents[1] / "launch.py"
 SHORT_RUNS = {
-    "explore": "data.simulated_rows=2048 train.steps=12",
+    "explore": "data.simulated_rows=2048",
     "deepcluster_rn": "data.simulated_rows=384 cluster.k=4 train.batch_size=8 train.epochs=2",
     "sgssc": "data.simulated_frames=1100 train.steps=8 probe.steps=20 protocol.labels=33",
 }

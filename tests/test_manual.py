@@ -121,7 +121,8 @@ def test_a_sweep_survives_a_failed_cell_and_trains_once_for_all_k(walked, launch
     monkeypatch.chdir(walked)
     words = [
         "sweep",
-        "--config=explore",
+        "--config=autoencoder_rn",
+        *("--config.model.widths=4,4,4,4", "--config.model.blocks=1", "--config.train.steps=2"),
         "--config.data.path=sweep.csv",
         "--grid=cluster.k=2,5000,3",
         "--workdir=runs/s",

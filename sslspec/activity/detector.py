@@ -155,6 +155,7 @@ class Peeler:
             rows = on[top:bottom].astype(np.float32)
             excess = rows @ self._ratio[top:bottom, first:stop] / rows.sum() - 1
             real = excess[core].mean() + 1 > self._noise.threshold(int(rows.sum()), width, THRESHOLDS.detection_sigmas)
+            real &= excess[core].max() + 1 > self._noise.least_contrast
             if model is None:
                 model = excess / max(float(np.linalg.norm(excess)), 1e-9)
                 if not real:

@@ -61,9 +61,14 @@ def measure(track: Track, segment: Segment, reference_db: float, first_row: int,
         peak, packets = track.peak_power / HANN_BINS, 1
         box = _narrowed(box, track, segment)
     else:
+        size = max(len(signal) // 8, 1)  # or the luckiest bin of a wide signal would count
+        signal, noise = (np.convolve(one, np.ones(size) / size, "valid") for one in (signal, noise))
         strongest = int(signal.argmax())
         mean, snr = (signal + noise)[strongest] / track.on_rows, signal[strongest] / max(noise[strongest], 1e-30)
-        peak = track.peak_power * signal[strongest] / max(signal.sum(), 1e-30) + noise[strongest] / track.on_rows
+        peak = (
+            track.peak_power * signal[strongest] / max(_core(track, energy.by_bin).sum(), 1e-30)
+            + noise[strongest] / track.on_rows
+        )
     if keying and track.baseband:
         box, keyed = _read_off(keying, box, track, segment)
         packets, peak = keyed.pop("packets"), max(peak, keying.pulse_power - track.baseband.noise_power)

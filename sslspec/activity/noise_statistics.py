@@ -9,7 +9,8 @@ import math
 
 import numpy as np
 
-from sslspec.activity.units import LOG_PER_DB
+from sslspec.activity.thresholds import THRESHOLDS
+from sslspec.activity.units import LOG_PER_DB, ratio_of
 
 RUN = 32  # rows and bins over which correlation is measured
 _LEAST_SPREAD_DB = 0.05
@@ -31,6 +32,11 @@ class NoiseStatistics:
         """From theory: the power in bins one apart correlates by 4/9, and two apart by 1/36."""
         inflation = tuple(1 + 8 / 9 * (1 - 1 / n) + max(1 - 2 / n, 0) / 18 for n in 2 ** np.arange(8))
         return cls(average**-0.5, True, (1.0,), inflation, from_samples=True)
+
+    @property
+    def least_contrast(self) -> float:
+        """The least power over the floor that is no error of the floor, which noisier bins make larger."""
+        return ratio_of(THRESHOLDS.least_contrast_db + 0.5 * min(self.spread, 1) ** 2)
 
     def looks(self, rows: int, bins: int) -> float:
         """How many independent FFT bins the mean over a box is worth: the shape of its gamma distribution."""

@@ -6,7 +6,6 @@ import numpy as np
 
 from sslspec.activity.noise_statistics import NoiseStatistics
 from sslspec.activity.thresholds import THRESHOLDS
-from sslspec.activity.units import ratio_of
 
 _LARGEST_ROWS, _LARGEST_BINS = 256, 1024
 _MOST_OF_A_SHAPE = 1024  # the weaker ones are found again once the stronger are explained
@@ -18,7 +17,7 @@ def find_seeds(ratio: np.ndarray, noise: NoiseStatistics) -> np.ndarray:
     for rows, strips in _ever_coarser(ratio, 0, _LARGEST_ROWS):
         for bins, sums in _ever_coarser(strips, 1, _LARGEST_BINS, rows):
             chance = noise.threshold(min(rows, len(ratio)), min(bins, ratio.shape[1]), THRESHOLDS.seed_sigmas)
-            limit = max(chance, ratio_of(THRESHOLDS.least_contrast_db)) * rows * bins
+            limit = max(chance, noise.least_contrast) * rows * bins
             if not len(hits := np.flatnonzero(sums > limit)):
                 continue
             values = sums.ravel()[hits]
