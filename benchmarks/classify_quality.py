@@ -1,19 +1,15 @@
-"""The figures of docs/classify.md that the reference data's own scorer does not give.
+"""The figures for frames and series in docs/results.md that the reference data's own scorer does not give.
 
-    python -m benchmarks.classify_quality radio --set iq.method.contrast_weight=0
+    python -m benchmarks.classify_quality radio --unseen --labels 100 --set train.steps=400
     python -m benchmarks.classify_quality radio --samples-per-symbol 3.3 --length 128
     python -m benchmarks.classify_quality supervised --labels 132 --set train.steps=300
-    python -m benchmarks.classify_quality captures
     python -m benchmarks.classify_quality series --seeds 0 1 2
 
 Pretraining reads no label, so each task pretrains once for a seed and then refits for each draw of labels.
 """
 
 import argparse
-import csv
 import dataclasses
-import tarfile
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,8 +25,8 @@ from sslspec.classify.suggest import choose
 from sslspec.evaluation.classification_scores import classification_scores
 from sslspec.evaluation.splits import draw_labels, split_rows
 from sslspec.io.examples import ArrayExamples
-from sslspec.io.signal_readers import load_signals
 from sslspec.io.signals import Signals
+from sslspec.loading import load_signals
 from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.recipe import SignalModel
 from sslspec.runs.classification.rows import chunks, map_signals
@@ -39,6 +35,7 @@ from sslspec.runs.pretraining import pretrain
 from sslspec.runs.training_context import TrainingContext
 from sslspec.simulate.channels import complex_noise
 from sslspec.simulate.frames import simulate_signals
+from sslspec.simulate.protocols.invention import invent
 from sslspec.training.embedding import Embedder
 
 Figures = Iterator[tuple[str, float]]
@@ -83,7 +80,22 @@ def each_class(label: np.ndarray, count: int, seed: int) -> np.ndarray:
     return np.concatenate([rng.permutation(np.flatnonzero(label == one))[:count] for one in np.unique(label)])
 
 
+def unseen_families(count: int, seed: int) -> Signals:
+    """Frames of five OFDM and five chirp protocols, at -4 to 14 dB. The encoder of frames has met neither family."""
+    inventor, rng, frames = np.random.default_rng(0), np.random.default_rng(seed), []
+    for family in ("OFDM", "chirp") * 5:
+        protocol = invent(inventor, family, 25e3, 0.2)
+        z = np.concatenate([protocol.transmit(rng, 1e5) for _ in range(8)])
+        cut = z[rng.integers(len(z) - 128, size=20 * count)[:, None] + np.arange(128)]
+        cut = cut[np.mean(np.abs(cut) ** 2, axis=1) > 0.05][:count]
+        gain = 10 ** (rng.uniform(-4, 14, (len(cut), 1)) / 20) * np.exp(2j * np.pi * rng.random((len(cut), 1)))
+        frames.append(cut * gain + complex_noise(rng, cut.shape))
+    return Signals.from_arrays(np.concatenate(frames), np.repeat(range(10), list(map(len, frames))))
+
+
 def radio_sets(arguments: argparse.Namespace) -> tuple[Signals, Signals]:
+    if arguments.unseen:
+        return unseen_families(600, 1), unseen_families(200, 2)
     if arguments.samples_per_symbol is None:
         return tuple(load_signals(arguments.reference / f"modulation.{part}.npz") for part in ("train", "test"))
     shape = {"length": arguments.length, "samples_per_symbol": arguments.samples_per_symbol}
@@ -126,35 +138,6 @@ def supervised(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
         features = map_signals(Embedder(encoder, trained.encoder_variables), test)
         logits = scores(features, np.vstack([head["kernel"], head["bias"]]))
         yield f"{count} labels: accuracy", (logits.argmax(1) == test.label).mean()
-
-
-def retune(folder: Path, rng: np.random.Generator) -> None:
-    """Move each capture to a random frequency, at 8 to 20 dB over new noise."""
-    for path in sorted(folder.glob("*.cu8")):
-        iq = (np.fromfile(path, np.uint8).astype(np.float32) - 127.5).view(np.complex64)
-        peak = np.percentile((np.abs(iq[: len(iq) // 128 * 128].reshape(-1, 128)) ** 2).mean(1), 99) ** 0.5
-        iq = iq / peak * 10 ** (rng.uniform(8, 20) / 20) * np.exp(2j * np.pi * rng.random() * np.arange(len(iq)))
-        ((iq + complex_noise(rng, (1, len(iq)))[0]) / 32).astype(np.complex64).tofile(path.with_suffix(".cf32"))
-        path.unlink()
-
-
-def captures(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
-    """Two labelled files for each device; the score is the share of the other files that come out right."""
-    with (arguments.reference / "captures.labels.csv").open() as file:
-        device = {Path(row["file"]).stem: row["device"] for row in csv.DictReader(file)}
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(arguments.reference / "captures.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-        if arguments.retune:
-            retune(Path(folder), np.random.default_rng(config.seed))
-        signals = load_signals(folder)
-        classes, true = np.unique([device[Path(source.name).stem] for source in signals.sources], return_inverse=True)
-        signals = dataclasses.replace(signals, label=true[signals.source], classes=classes)
-        model = pretrained(config, signals)
-        for draw in range(config.seed, config.seed + arguments.draws):
-            files, sums = each_class(true, 2, draw), np.zeros((len(true), len(classes)))
-            shown = showing(signals, np.flatnonzero(np.isin(signals.source, files)))
-            np.add.at(sums, signals.source, predicted(config, model, shown, signals))
-            yield "other files right", np.delete(sums.argmax(1) == true, files).mean()
 
 
 def series_sets(arguments: argparse.Namespace) -> Iterator[tuple[str, Signals]]:
@@ -207,7 +190,7 @@ def protocol(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
 
 
 def main() -> None:
-    tasks = {task.__name__: task for task in (radio, supervised, captures, series, protocol)}
+    tasks = {task.__name__: task for task in (radio, supervised, series, protocol)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("task", choices=tasks)
     parser.add_argument("--reference", type=Path, default=Path("../shared/data"))
@@ -219,10 +202,10 @@ def main() -> None:
         "--more", action="store_true", help="also without unlabelled rows, with suggested and all labels"
     )
     parser.add_argument("--samples-per-symbol", type=float, help="simulate the frames, instead of reading them")
+    parser.add_argument("--unseen", action="store_true", help="frames of families that the encoder has never met")
     parser.add_argument("--length", type=int, default=128, help="of simulated frames")
     parser.add_argument("--file", default="modulation.train.npz", help="for the protocol, within --reference")
     parser.add_argument("--archive", type=Path, help="a folder with UCR and UEA sets, instead of the five series")
-    parser.add_argument("--retune", action="store_true", help="retune and attenuate each capture at random")
     arguments, figures = parser.parse_args(), defaultdict(list)
     for seed in arguments.seeds:
         config = load_config("classify", dict(pair.split("=", 1) for pair in arguments.set) | {"seed": seed})

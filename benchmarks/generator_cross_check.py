@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from sslspec.io.examples import ArrayExamples
-from sslspec.io.signal_readers import load_signals
 from sslspec.io.signals import Signals
+from sslspec.loading import load_signals
 from sslspec.methods.supervised import Supervised
 from sslspec.models.encoder import Encoded, Encoder
 from sslspec.simulate.frames import simulate_signals

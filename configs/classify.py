@@ -15,6 +15,7 @@ def get_config(variant: str = "") -> ConfigDict:
     check_variant(variant)
     config = classification_config("classify")
     del config.model, config.method
+    config.data.transmissions = True  # what IQ recordings are classified by; if not, by frames
     config.iq = ConfigDict(
         {
             "shipped": True,  # start from the shipped encoder, which is trained further only if `train` asks for it

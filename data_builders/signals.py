@@ -10,8 +10,8 @@ from sslspec.data_builders.builder import ColumnBuilder, Columns, Content
 from sslspec.data_builders.cache import built_examples
 from sslspec.io import codes
 from sslspec.io.examples import Examples, ExampleView
-from sslspec.io.signal_readers import load_signals
 from sslspec.io.signals import Signals
+from sslspec.loading import load_signals
 
 _BATCH_VALUES = 1 << 21
 _EXACT_VALUES = 1 << 26  # a larger set is stored at 16 bits, which is finer than a receiver samples

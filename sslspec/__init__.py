@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from sslspec.estimators.spectrum_clusterer import SpectrumClusterer
     from sslspec.io.recording import Recording
     from sslspec.io.recordings import load_recording
-    from sslspec.io.signal_readers import load_signals
     from sslspec.io.signals import Signals
+    from sslspec.loading import load_signals
     from sslspec.process import tune_process
     from sslspec.training.conformance import check_method
 
@@ -29,7 +29,7 @@ _HOMES = {
     "find_transmissions": "activity.tracker",
     "load": "estimators.loading",
     "load_recording": "io.recordings",
-    "load_signals": "io.signal_readers",
+    "load_signals": "loading",
     "tune_process": "process",
 }
 __all__ = [

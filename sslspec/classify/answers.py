@@ -91,7 +91,7 @@ def _rows_of(table: Table, signals: Signals) -> list[np.ndarray | str]:
         found = by_path.get(path) or by_name.get(PurePath(path).name, [])
         if len(found) != 1:
             return f"this run's data has no source {path!r}; restore the file, or delete the line"
-        rows = signals.source == found[0]
+        rows = (signals.source == found[0]) & signals.main
         if not signals.sources[found[0]].whole:
             rows &= signals.index == position
         return np.flatnonzero(rows) if rows.any() else f"{path} has no signal at index {position:.15g}"

@@ -21,6 +21,7 @@ class Blocks(NamedTuple):
 
     raw: list[np.ndarray]  # in any unit, for a `Projection` to join
     ready: np.ndarray  # already on the classifier's scale
+    identity: np.ndarray | None = None  # what familiarity is judged by, if not by all of those
 
 
 class Projection(NamedTuple):

@@ -29,6 +29,7 @@ class Modality(Protocol):
     whitening: float  # see `Projection.fit`
     propagates: bool  # whether rows get the mean of their `Neighbourhood`
     doubt: float  # see `to_probabilities`
+    familiar_radius: float | None  # see `Assessment`
 
     def __init__(self, saved: SavedModel) -> None: ...
 

@@ -51,6 +51,7 @@ class RadioFrames:
 
     whitening = 1.0
     propagates = False
+    familiar_radius: float | None = None
     doubt = 0.45  # a frame of noise scores weakly for some class by chance
 
     def __init__(self, saved: SavedModel) -> None:

@@ -1,6 +1,6 @@
-"""The default recipe for signals: pretrain, shape the features by the unlabelled rows, fit a calibrated classifier.
+"""The default recipe for signals: encode, shape the features by the unlabelled rows, fit a calibrated classifier.
 
-What differs between radio frames and other series is a `Modality`.
+What differs between radio frames, transmissions and other series is a `Modality`.
 """
 
 import math
@@ -11,17 +11,14 @@ from ml_collections import ConfigDict
 from sslspec.classify.feature_space import SHAPING_ROWS, Blocks, Neighbourhood, Projection, Sketch
 from sslspec.classify.linear import cross_validate, scores, to_probabilities
 from sslspec.classify.modality import Labelled, Modality
-from sslspec.classify.radio import RadioFrames
-from sslspec.classify.series import Series
 from sslspec.evaluation.splits import FOLDS, partition
-from sslspec.io.examples import Examples
+from sslspec.io.array_conversion import Kind
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
 from sslspec.runs.classification.recipe import Assessment, Fitted, HeldOut
 from sslspec.runs.classification.rows import chunks, map_signals, sample_rows
 from sslspec.runs.training_context import TrainingContext
 
-_MODALITIES: dict[str, type[Modality]] = {"iq": RadioFrames, "series": Series}
 _PRETRAINING_VALUES = 1 << 25  # of the user's data, at most
 _LABELS_AT_ONCE = 50_000
 
@@ -31,7 +28,7 @@ class Model:
 
     def __init__(self, saved: SavedModel) -> None:
         self.settings, self.arrays = saved.settings, dict(saved.arrays)
-        self.modality = _MODALITIES[self.settings["kind"]](saved)
+        self.modality = _modality(self.settings["kind"])(saved)
 
     def embed(self, x: np.ndarray) -> np.ndarray:
         return self._joined(self.modality.features(x))
@@ -40,14 +37,18 @@ class Model:
         blocks = self.modality.features(x)
         logits = scores(self._joined(blocks), self.arrays["classifier"])
         probabilities = _widened(to_probabilities(logits, self.modality.doubt), self.arrays["has_label"])
-        sketch = [Sketch(**self.arrays["sketch"])(blocks.raw)] if "sketch" in self.arrays else []  # not in release 0.1
-        return Assessment(probabilities, np.concatenate([*sketch, blocks.ready], axis=1))
+        sketch = [Sketch(**self.arrays["sketch"])(blocks.raw)] if "sketch" in self.arrays else []
+        features = np.concatenate([*sketch, blocks.ready], axis=1) if blocks.identity is None else blocks.identity
+        return Assessment(probabilities, features, self.modality.familiar_radius)
 
     def _joined(self, blocks: Blocks) -> np.ndarray:
-        features = Projection(**self.arrays["projection"])(blocks.raw)
-        if self.modality.propagates:
-            features = Neighbourhood(**self.arrays["neighbourhood"])(features)
-        return np.concatenate([features, blocks.ready], axis=1)
+        features = self.projected(blocks)
+        return Neighbourhood(**self.arrays["neighbourhood"])(features) if self.modality.propagates else features
+
+    def projected(self, blocks: Blocks) -> np.ndarray:
+        if not blocks.raw:
+            return blocks.ready
+        return np.concatenate([Projection(**self.arrays["projection"])(blocks.raw), blocks.ready], axis=1)
 
     def save(self) -> SavedModel:
         return SavedModel(self.settings, self.arrays)
@@ -57,14 +58,15 @@ def restore(saved: SavedModel) -> Model:
     return Model(saved)
 
 
-def prepare(config: ConfigDict, signals: Signals) -> Examples:
+def prepare(config: ConfigDict, signals: Signals) -> None:
     from sslspec.data_builders.signals import signal_examples
 
-    return signal_examples(_sample(signals, config.seed))
+    if signals.kind != "transmission":  # on those, this recipe never pretrains
+        signal_examples(_sample(signals, config.seed))
 
 
 def fit(config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitted:
-    saved = _MODALITIES[signals.kind].fit_encoder(config, _sample(signals, config.seed), context)
+    saved = _modality(signals.kind).fit_encoder(config, _sample(signals, config.seed), context)
     settings = {"kind": signals.kind, "length": signals.x.shape[-1]} | saved.settings
     return refit(config, SavedModel(settings, saved.arrays), signals)
 
@@ -80,6 +82,21 @@ def refit(config: ConfigDict, saved: SavedModel, signals: Signals) -> Fitted:
     return Fitted(model, history, saved.settings.get("pretraining", {"steps": 0}) | shipped, held_out)
 
 
+def _modality(kind: Kind) -> type[Modality]:
+    """Each is imported when it is needed, as transmissions do without JAX."""
+    if kind == "transmission":
+        from sslspec.classify.transmissions import Transmissions
+
+        return Transmissions
+    if kind == "iq":
+        from sslspec.classify.radio import RadioFrames
+
+        return RadioFrames
+    from sslspec.classify.series import Series
+
+    return Series
+
+
 def _sample(signals: Signals, seed: int) -> Signals:
     """The rows that everything but the classifier learns from."""
     most = max(_PRETRAINING_VALUES // math.prod(signals.x.shape[1:]), 2)
@@ -92,13 +109,15 @@ def _sample(signals: Signals, seed: int) -> Signals:
 def _shape_features(model: Model, signals: Signals, seed: int) -> None:
     """Fit everything between the encoder and the classifier. No label is read."""
     rows = sample_rows(signals, np.arange(len(signals)), SHAPING_ROWS, seed)
-    parts = [model.modality.features(signals.x[chunk]).raw for chunk in chunks(signals, rows)]
-    blocks = [np.concatenate(block) for block in zip(*parts, strict=True)]
-    projection = Projection.fit(blocks, model.modality.block_weights, model.modality.whitening)
-    model.arrays["projection"] = projection._asdict()
-    model.arrays["sketch"] = Sketch.fit(blocks, model.modality.block_weights, projection)._asdict()
+    parts = [model.modality.features(signals.x[chunk]) for chunk in chunks(signals, rows)]
+    raw = [np.concatenate(block) for block in zip(*(part.raw for part in parts), strict=True)]
+    if raw:
+        projection = Projection.fit(raw, model.modality.block_weights, model.modality.whitening)
+        model.arrays["projection"] = projection._asdict()
+        model.arrays["sketch"] = Sketch.fit(raw, model.modality.block_weights, projection)._asdict()
     if model.modality.propagates:
-        model.arrays["neighbourhood"] = Neighbourhood.fit(projection(blocks))._asdict()
+        features = model.projected(Blocks(raw, np.concatenate([part.ready for part in parts])))
+        model.arrays["neighbourhood"] = Neighbourhood.fit(features)._asdict()
 
 
 def _fit_classifier(model: Model, signals: Signals, seed: int) -> HeldOut | None:

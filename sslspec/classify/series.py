@@ -32,6 +32,7 @@ class Series:
 
     whitening = 0.01
     propagates = True
+    familiar_radius: float | None = None
     doubt = 0.0
 
     def __init__(self, saved: SavedModel) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from sslspec.classify.answers import TABLE, picture_of, read_answers
 from sslspec.classify.coverage import most_representative
-from sslspec.classify.radio import structure
 from sslspec.errors import InputError
 from sslspec.io.atomic import open_atomic, write_text
 from sslspec.io.signals import Signals
@@ -20,6 +19,7 @@ from sslspec.runs.folder import locked, where_it_started
 MOST_SUGGESTIONS = 1000
 _CANDIDATES = 4000
 _ROWS_A_RECORDING = 8
+_DRAWN_S, _FEWEST_DRAWN = 0.06, 16_384  # of a transmission, in seconds and samples
 
 
 def suggest(load: Callable[[Path], Classifier], workdir: Path, count: int) -> list[str]:
@@ -48,7 +48,7 @@ def choose(
     """
     rng, whole = np.random.default_rng(seed), np.array([source.whole for source in signals.sources])
     unit = np.where(whole[signals.source], signals.source, len(whole) + np.arange(len(signals)))
-    order = np.argsort(unit, kind="stable")
+    order = np.flatnonzero(signals.main)[np.argsort(unit[signals.main], kind="stable")]
     ordered, covered = unit[order], np.union1d(unit[signals.labelled], unit[:0] if offered is None else unit[offered])
 
     def some_of(units: np.ndarray) -> list[np.ndarray]:
@@ -62,8 +62,11 @@ def choose(
     rows, sizes = np.concatenate(parts), np.array([len(part) for part in parts])
     starts, size = np.cumsum(sizes) - sizes, len(candidates)
     features = np.add.reduceat(map_signals(model.embed, signals, rows), starts) / sizes[:, None].astype(np.float32)
-    # Nobody can label noise.
-    weight = map_signals(structure, signals, rows) ** 2 if signals.kind == "iq" else np.ones(len(rows))
+    weight = np.ones(len(rows))
+    if signals.kind == "iq":  # nobody can label noise
+        from sslspec.classify.radio import structure
+
+        weight = map_signals(structure, signals, rows) ** 2
     picks = most_representative(features[:size], features[size:], np.maximum.reduceat(weight, starts)[:size], count)
     return [candidates[pick] for pick in picks]
 
@@ -79,7 +82,7 @@ def _illustrate(
         x, source, picture = signals.x[rows], signals.sources[signals.source[rows[0]]], picture_of(signals, rows[0])
         guess = classes[classifier.model.assess(x).probabilities.mean(0).argmax()] if classes else ""
         with open_atomic(workdir / picture) as file:
-            file.write(draw_signal(np.concatenate(x[:3], axis=1), signals.kind == "iq"))
+            file.write(draw_signal(_samples(signals, rows), signals.kind != "series"))
         lines.append((source.name, "0" if source.whole else str(signals.index[rows[0]]), "", guess, picture))
         captions.append((source.name if source.whole else signals.name_of(rows[0])) + (guess and f": perhaps {guess}"))
     columns = dict(
@@ -87,6 +90,16 @@ def _illustrate(
     )
     write_text(workdir / "suggestions.html", contact_sheet(captions, columns["picture"]))
     return columns
+
+
+def _samples(signals: Signals, rows: np.ndarray) -> np.ndarray:
+    """(C, L): the first few rows in a row, or the start of a transmission as it was recorded."""
+    source = signals.sources[signals.source[rows[0]]]
+    if signals.boxes is None or source.file is None:
+        return np.concatenate(signals.x[rows[:3]], axis=1)
+    longest = max(round(_DRAWN_S * (source.rate_hz or 0)), _FEWEST_DRAWN)
+    z = source.file.read(int(signals.index[rows[0]]), min(int(signals.boxes["samples"][rows[0]]), longest))
+    return np.stack([z.real, z.imag])
 
 
 def _append(path: Path, table: Table | None, new: dict[str, list[str]]) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, column_or_1d
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from sslspec import jobs
 from sslspec.errors import InputError
@@ -20,7 +20,6 @@ from sslspec.io.array_conversion import UNKNOWN
 from sslspec.io.bucket import local_run
 from sslspec.io.labels import as_text, encode_labels, find_classes
 from sslspec.io.signals import Signals
-from sslspec.runs.classification.rows import map_signals
 
 
 class SignalClassifier(ClassifierMixin, SignalEstimator):
@@ -79,15 +78,15 @@ class SignalClassifier(ClassifierMixin, SignalEstimator):
 
     def predict_proba(self, X: SignalsLike) -> np.ndarray:
         """(N, classes). They are all but even for a signal that is `unfamiliar`."""
-        signals = self._read_new(X)
+        check_is_fitted(self)
         columns = [self.model_.layout.classes.index(name) for name in as_text(self.classes_)]
-        probabilities = map_signals(lambda x: self.model_.assess(x)[0], signals)[:, columns].astype(np.float64)
+        probabilities = self._map(lambda x: self.model_.assess(x)[0], X)[:, columns].astype(np.float64)
         return probabilities / probabilities.sum(-1, keepdims=True)
 
     def unfamiliar(self, X: SignalsLike) -> np.ndarray:
         """bool (N,): which signals are like no labelled class. `predict` still gives them the nearest."""
-        signals = self._read_new(X)
-        return map_signals(lambda x: self.model_.assess(x)[1], signals)
+        check_is_fitted(self)
+        return self._map(lambda x: self.model_.assess(x)[1], X)
 
     def predict(self, X: SignalsLike) -> np.ndarray:
         best = self.predict_proba(X).argmax(-1)

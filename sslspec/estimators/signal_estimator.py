@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +39,8 @@ class SignalEstimator(EncoderAccess, BaseEstimator):
 
     def embed(self, X: SignalsLike) -> np.ndarray:
         """float32 (N, D): what the classifier reads, or for a paper's model the encoder's pooled vectors."""
-        signals = self._read_new(X)
-        return map_signals(self.model_.model.embed, signals)
+        check_is_fitted(self)
+        return self._map(self.model_.model.embed, X)
 
     def encoder_input(self, X: SignalsLike) -> np.ndarray:
         """float32 (N, C, L): the signals scaled as `encoder_` takes them. Only for a paper's model."""
@@ -57,6 +57,9 @@ class SignalEstimator(EncoderAccess, BaseEstimator):
         config = estimator_config(self, reference, "classification", method=method)
         if "protocol" in config and "protocol.repeats" not in (self.overrides or {}):
             config.protocol.repeats = 0  # `fit` learns from every label; setting some aside is the caller's business
+        by_transmission = config.data.get("transmissions") and config.data.frame_length is None
+        if by_transmission and signals.transmissions and (found := signals.by_transmission()[0]).stand_out:
+            signals = found
         recipe = jobs.classification_recipe(config.recipe)
         fitted = job.learn(recipe, config, signals, TrainingContext.for_config(config))
         self._adopt(Classifier.of(config.recipe, recipe.restore, fitted.model, signals, config.seed))
@@ -75,6 +78,13 @@ class SignalEstimator(EncoderAccess, BaseEstimator):
             # A plain table, whose columns scikit-learn keeps track of.
             X = validate_data(self, X, reset=reset, ensure_all_finite=False)
         return Signals.from_arrays(X, source="X")
+
+    def _map(self, function: Callable[[np.ndarray], np.ndarray], X: SignalsLike) -> np.ndarray:
+        """A row for each signal. Where the model takes transmissions, a frame gets that of its transmission."""
+        if self.model_.layout.kind == "transmission" and isinstance(X, Signals) and X.transmissions:
+            transmissions, row = X.by_transmission()
+            return map_signals(function, transmissions)[row]
+        return map_signals(function, self._read_new(X))
 
     def _read_new(self, X: SignalsLike) -> Signals:
         check_is_fitted(self)

@@ -9,7 +9,7 @@ import numpy as np
 
 from sslspec.errors import InputError
 
-Kind = Literal["iq", "series"]
+Kind = Literal["iq", "series", "transmission"]  # the last are described by their features, in one channel
 UNKNOWN = -1
 MAX_LENGTH = 1 << 20
 MAX_CHANNELS = 4096

@@ -5,7 +5,7 @@ import functools
 import hashlib
 import logging
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,19 @@ from sslspec.io.fingerprint import fingerprint
 from sslspec.io.labels import as_text, distinct_classes, encode_labels, find_classes
 from sslspec.io.wild_rows import wild_rows
 
+if TYPE_CHECKING:
+    from sslspec.io.signal_readers.iq_recordings import IqFile
+
+# Where a transmission lies. Times count as in `Recording.times`, and what its file does not say is NaN.
+BOX = np.dtype(
+    [
+        *((name, float) for name in ("time_start", "time_stop", "freq_low_hz", "freq_high_hz", "snr_db")),
+        ("samples", np.int64),
+        ("dated", bool),
+        ("detected", bool),  # if not, it is a whole file or annotation in which nothing stands out
+        ("main", bool),  # whether its file was recorded for it; the others are what else was on the air
+    ]
+)
 _log = logging.getLogger(__name__)
 
 
@@ -24,8 +37,9 @@ class Source:
     """A file that rows came from."""
 
     name: str
-    whole: bool = False  # an IQ recording that was cut into frames: it gets one prediction
+    whole: bool = False  # an IQ recording that was cut into frames or transmissions: it gets one prediction
     rate_hz: float | None = None  # of its frames
+    file: "IqFile | None" = dataclasses.field(default=None, compare=False, repr=False)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -40,8 +54,11 @@ class Signals:
     group: np.ndarray | None  # int64 (N,) from 0: the recording or person, which a split keeps on one side
     sources: tuple[Source, ...]
     source: np.ndarray  # int32 (N,) into `sources`
-    index: np.ndarray  # int64 (N,) row within its source; for a frame of a recording, its first sample
+    index: np.ndarray  # int64 (N,) row within its source; for a part of a recording, its first sample
     ragged: bool = False  # whether series of unequal lengths were padded, so that L says nothing about the data
+    boxes: np.ndarray | None = None  # BOX (N,), of transmissions
+    transmissions: "Signals | None" = None  # of the recordings that frames were cut from
+    transmission: np.ndarray | None = None  # int (N,) into those: the one that each frame shows
 
     def __len__(self) -> int:
         return len(self.label)
@@ -55,6 +72,27 @@ class Signals:
     def of_recordings(self) -> bool:
         """Whether the rows were cut from IQ recordings, each of which gets one prediction."""
         return self.sources[0].whole
+
+    @property
+    def main(self) -> np.ndarray:
+        """bool (N,): the rows that speak for their recording, and take its label."""
+        return np.ones(len(self), bool) if self.boxes is None else self.boxes["main"]
+
+    @property
+    def stand_out(self) -> bool:
+        """Whether these are transmissions, and most of those that count rose above a noise floor at a known rate."""
+        if self.boxes is None or not all(source.rate_hz for source in self.sources):
+            return False
+        return self.boxes["detected"][self.labelled if self.labelled.size else self.main].mean() >= 0.5
+
+    def by_transmission(self) -> tuple["Signals", np.ndarray]:
+        """The transmissions that these frames show, with the frames' labels; and each frame's row among them."""
+        assert self.transmissions is not None and self.transmission is not None
+        shown, row = np.unique(self.transmission, return_inverse=True)
+        transmissions, label = self.transmissions.subset(shown), np.full(len(shown), UNKNOWN)
+        label[row[self.labelled]] = self.label[self.labelled]
+        label[~transmissions.main] = UNKNOWN
+        return dataclasses.replace(transmissions, label=label, classes=self.classes), row
 
     def labels_among(self, classes: Sequence[str]) -> np.ndarray:
         """(N,) each row's label as an index into other `classes`; -1 where it has none of them."""
@@ -154,7 +192,7 @@ class Signals:
         )
 
 
-_PER_ROW = ("label", "snr", "group", "source", "index")
+_PER_ROW = ("label", "snr", "group", "source", "index", "boxes", "transmission")
 
 
 def guess_kind(shape: tuple[int, ...], dtype: np.dtype) -> Kind:

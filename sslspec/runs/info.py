@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from sslspec import loading
 from sslspec.activity.units import format_duration, format_frequency, format_place
 from sslspec.errors import InputError
-from sslspec.io import signal_readers
 from sslspec.io.recording import Recording, Segment
 from sslspec.io.recordings import load_recording, reader_arguments
 from sslspec.io.recordings.options import NoRecordingError
@@ -30,8 +30,8 @@ def describe_input(path: str, read_options: Mapping[str, Any], thumbnail: Path |
         recording = load_recording(path, **reader_arguments(read_options))
     except NoRecordingError as no_recording:
         try:
-            options = {key: value for key, value in read_options.items() if key in signal_readers.READ_OPTIONS}
-            signals = signal_readers.load_signals(path, **options)
+            options = {key: value for key, value in read_options.items() if key in loading.READ_OPTIONS}
+            signals = loading.load_signals(path, **options)
         except InputError as no_signals:
             raise (no_signals if no_recording.looks_like_signals else no_recording) from None
         if thumbnail:

@@ -5,8 +5,8 @@ import tensorflow_datasets as tfds
 from sslspec.data_builders.signals import signal_examples
 from sslspec.data_builders.tiles import tile_examples
 from sslspec.io.recording import Recording
-from sslspec.io.signal_readers import load_signals
 from sslspec.io.tiles import TileGrid
+from sslspec.loading import load_signals
 from sslspec.simulate.waterfall import simulate_waterfall
 
 

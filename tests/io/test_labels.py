@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from sslspec.errors import InputError
 from sslspec.io.labels import class_key, encode_labels
-from sslspec.io.signal_readers import load_signals
 from sslspec.io.signals import Signals, concatenate
+from sslspec.loading import load_signals
 
 
 def named(labels, classes=None):

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from sslspec.errors import InputError
-from sslspec.io.signal_readers import har, load_signals
+from sslspec.io.signal_readers import har
 from sslspec.io.signals import Signals
+from sslspec.loading import load_signals
 
 FRAMES = np.random.default_rng(0).normal(size=(6, 2, 8)).astype(np.float32)
 

@@ -8,7 +8,7 @@ import logging
 import os
 import pkgutil
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from sslspec.errors import InputError
@@ -17,12 +17,11 @@ from sslspec.io.recordings.formats import NAME_THE_FORMAT, UNTELLING, format_of,
 from sslspec.io.recordings.listing import list_files
 from sslspec.io.recordings.options import ReadOptions
 from sslspec.io.signal_readers.har import har_parts, read_har
-from sslspec.io.signal_readers.iq_recordings import iq_recordings_among, read_iq_recordings
+from sslspec.io.signal_readers.iq_recordings import IqFile, iq_recordings_among, open_iq_files
 from sslspec.io.signals import Signals, concatenate
 from sslspec.io.text import file_errors
 
 MAX_TEXT_BYTES = 512 << 20
-READ_OPTIONS = ("frame_length", "sample_rate_hz", "center_hz", "format")
 _BINARY_READERS = {
     ".npz": "numpy_files:read_npz",
     ".npy": "numpy_files:read_npy",
@@ -41,35 +40,20 @@ _SUPPORTED = (
 _log = logging.getLogger(__name__)
 
 
-def load_signals(
-    path: str | os.PathLike[str],
-    *,
-    frame_length: int | None = None,
-    sample_rate_hz: float | None = None,
-    center_hz: float | None = None,
-    format: str = "",
-    rates_hz: Sequence[float] = (),
-) -> Signals:
-    """Read radio frames or other series, with whatever labels they have. Large sets stay on disk until indexed.
-
-    Args:
-        path: A file, a folder or a glob, local or on `gs://`. Files in it that hold no signals are passed over.
-        frame_length: For IQ recordings, the samples in a frame: by default 4096, or fewer if the recordings are short.
-        sample_rate_hz: Instead of what an IQ file or its name says.
-        center_hz: Likewise, the centre frequency.
-        format: The suffix that the files should have had, such as `cu8` or `tsv`.
-        rates_hz: The sample rates that frames may have; an IQ recording is resampled to the nearest. By default there
-            is one, the lower quartile of the recordings' own.
-    """
-    options = ReadOptions(sample_rate_hz=sample_rate_hz, center_hz=center_hz, format=format)
-    signals = _read_local(local_input(path), frame_length, options, rates_hz)
-    if not in_bucket(path):
-        return signals
-    sources = tuple(dataclasses.replace(source, name=with_urls(source.name)) for source in signals.sources)
-    return dataclasses.replace(signals, sources=sources)
+def read_signals(
+    path: str | os.PathLike[str], sample_rate_hz: float | None = None, center_hz: float | None = None, format: str = ""
+) -> Signals | list[IqFile]:
+    """Signals; or IQ recordings, in which the caller has yet to find them. See `sslspec.load_signals`."""
+    found = _read_local(
+        local_input(path), ReadOptions(sample_rate_hz=sample_rate_hz, center_hz=center_hz, format=format)
+    )
+    if isinstance(found, list) or not in_bucket(path):
+        return found
+    sources = tuple(dataclasses.replace(source, name=with_urls(source.name)) for source in found.sources)
+    return dataclasses.replace(found, sources=sources)
 
 
-def _read_local(given: Path, frame_length: int | None, options: ReadOptions, rates_hz: Sequence[float]) -> Signals:
+def _read_local(given: Path, options: ReadOptions) -> Signals | list[IqFile]:
     files = list_files(given)
     if given.is_dir() and har_parts(given):
         with _errors_of(given):
@@ -79,7 +63,7 @@ def _read_local(given: Path, frame_length: int | None, options: ReadOptions, rat
     if not requested and (recordings := iq_recordings_among(files, options.format)):
         fixed = itertools.takewhile(lambda part: not glob.has_magic(part), given.parts[:-1])
         root = given if given.is_dir() else given.parent if given.is_file() else Path(*fixed)
-        return read_iq_recordings(recordings, root, frame_length, options, rates_hz)
+        return open_iq_files(recordings, root, options)
     untold = [file for file in files if requested and file.suffix.lower() in (requested, *UNTELLING)]
     chosen = files if files == [given] else untold or _data_among(files)
     if not chosen:

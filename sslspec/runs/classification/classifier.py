@@ -38,6 +38,11 @@ class Layout:
 
     def conform(self, signals: Signals) -> Signals:
         """Refuse signals of another shape. Series whose length means nothing are cropped or padded instead."""
+        if self.kind == "transmission" != signals.kind:
+            raise InputError(
+                f"{signals.sources[0].name} holds no IQ recording, and the model learnt from the transmissions of "
+                "such; for a model of frames, train with --config.data.transmissions=False"
+            )
         if self.ragged or signals.ragged:
             signals = signals.with_length(self.length)
         if signals.x.shape[1:] != (self.channels, self.length):
@@ -70,14 +75,13 @@ class Classifier:
         if signals.labelled.size:
             rows = reference_rows(signals, seed)
             features = map_signals(lambda x: model.assess(x).features, signals, rows)
-            familiarity = Familiarity.fit(
-                features, signals.label[rows], None if signals.group is None else signals.group[rows]
-            )
+            group, radius = None if signals.group is None else signals.group[rows], model.assess(signals.x[:1]).radius
+            familiarity = Familiarity.fit(features, signals.label[rows], group, radius)
         return cls(recipe, restore_model, model, Layout.of(signals), familiarity)
 
     def assess(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities (n, K) of the rows `x`, and which rows (n,) are like no labelled class."""
-        probabilities, features = self.model.assess(x)
+        probabilities, features, _ = self.model.assess(x)
         if not np.isfinite(probabilities).all():
             raise InputError("some signals are so far outside the range of the training data that the model overflows")
         return (

@@ -15,7 +15,7 @@ from sslspec.ops.vectors import distances
 
 _MOST_ROWS = 2000
 _NEIGHBOUR_QUANTILE = 0.98  # of the training rows have a neighbour within the radius, before its margin
-_MARGIN = 1.05
+_MARGIN, _BROAD_MARGIN = 1.05, 1.25
 _LABEL_QUANTILE = 0.95
 _TRUSTED_PAIRS = 10  # with fewer labels that have another of their class, the unlabelled rows help to set the reach
 _TRUST_AT_RADIUS, _LEAST_TRUST = 0.2, 0.01  # the second keeps the classes in their order
@@ -39,32 +39,48 @@ class Familiarity(NamedTuple):
         return trust * probabilities + (1 - trust) * possible / possible.sum(1, keepdims=True), beyond > 0
 
     @classmethod
-    def fit(cls, features: np.ndarray, label: np.ndarray, group: np.ndarray | None) -> "Familiarity":
+    def fit(
+        cls, features: np.ndarray, label: np.ndarray, group: np.ndarray | None, radius: float | None = None
+    ) -> "Familiarity":
         """From the `reference_rows`: their features (n, D), labels (-1 where unknown) and groups."""
         from scipy.sparse.csgraph import connected_components
 
         centre, known = features.mean(0), label != UNKNOWN
         between = distances(*[(features - centre).astype(np.float64)] * 2)
-        rivals = known & known[:, None] & (label != label[:, None])
-        # A new signal is no copy of an old one, and comes from another recording or person.
-        peers = (between > 1e-4 * between.max()) & ~rivals
-        if group is not None and (peers & (group != group[:, None])).any():
-            peers &= group != group[:, None]
-        to_peers = np.where(peers, between, np.inf)
-        if len(steps := _finite(to_peers.min(1))):
-            # Of a few steps, the longest may well be short by chance.
-            radius = np.quantile(steps, _NEIGHBOUR_QUANTILE) * _MARGIN * (1 + 3 / len(steps))
+        to_peers = _to_peers(between, label, group)
+        pairs = _finite(to_peers[np.ix_(known, known)].min(1))  # from each label to the nearest of its class
+        if radius is None:
+            link = radius = _usual_step(between, to_peers, label)
+            reach = np.quantile(pairs, _LABEL_QUANTILE) if len(pairs) else 0
+            if len(pairs) < _TRUSTED_PAIRS and not known.all():
+                reach = max(reach, _MARGIN * np.median(between[np.ix_(~known, known)].min(1)))
         else:
-            radius = np.median(_finite(np.where(rivals, between, np.inf).min(1)))
-        radius = max(radius, 1e-3 * between.max(), 1e-12)
-
-        to_label, pairs = between[:, known].min(1), _finite(to_peers[np.ix_(known, known)].min(1))
-        reach = np.quantile(pairs, _LABEL_QUANTILE) if len(pairs) else 0
-        if len(pairs) < _TRUSTED_PAIRS and not known.all():
-            reach = max(reach, _MARGIN * np.median(to_label[~known]))
-        _, cluster = connected_components(between <= radius, directed=False)
-        members = features[np.isin(cluster, cluster[known | (to_label <= reach)])]
+            link = reach = radius / 2
+            # A class may be broader than the features' own scale, as a modulation is than a protocol.
+            radius = max(radius, _BROAD_MARGIN * np.median(pairs) if len(pairs) else 0)
+        _, cluster = connected_components(between <= link, directed=False)
+        members = features[np.isin(cluster, cluster[known | (between[:, known].min(1) <= reach)])]
         return cls(((members - centre) / radius).astype(np.float16), centre, np.asarray(radius, np.float32))
+
+
+def _to_peers(between: np.ndarray, label: np.ndarray, group: np.ndarray | None) -> np.ndarray:
+    """The distances (n, n), infinite but where one row could stand for a new signal of the other's class."""
+    known = label != UNKNOWN
+    # A new signal is no copy of an old one, and comes from another recording or person.
+    peers = (between > 1e-4 * between.max()) & ~(known & known[:, None] & (label != label[:, None]))
+    if group is not None and len(np.unique(group)) > 1:
+        peers &= group != group[:, None]
+    return np.where(peers, between, np.inf)
+
+
+def _usual_step(between: np.ndarray, to_peers: np.ndarray, label: np.ndarray) -> float:
+    """How far a row may lie from its nearest neighbour. With a lone row for each class, as far as those lie apart."""
+    if len(steps := _finite(to_peers.min(1))):
+        # Of a few steps, the longest may well be short by chance.
+        step = np.quantile(steps, _NEIGHBOUR_QUANTILE) * _MARGIN * (1 + 3 / len(steps))
+    else:
+        step = np.median(_finite(np.where(label != label[:, None], between, np.inf).min(1)))
+    return max(step, 1e-3 * between.max(), 1e-12)
 
 
 def reference_rows(signals: Signals, seed: int) -> np.ndarray:

@@ -10,8 +10,8 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from sslspec.errors import InputError
-from sslspec.io.signal_readers import READ_OPTIONS, load_signals
 from sslspec.io.signals import Signals
+from sslspec.loading import READ_OPTIONS, Cut, load_cut
 from sslspec.report.classification_page import listed
 from sslspec.runs.classification import outputs
 from sslspec.runs.classification.classifier import Classifier, Layout
@@ -26,7 +26,10 @@ def load_data(config: ConfigDict, layout: Layout | None = None) -> Signals:
     """The signals that a config names; with the `layout` of a model, in that."""
     data = config.data
     if data.path:
-        return _read(data.path, {key: data[key] for key in READ_OPTIONS if key in data}, layout)
+        options = {key: data[key] for key in READ_OPTIONS if key in data}
+        if layout:
+            return _load_for(layout, data.path, options, "frames")
+        return _naming_wild_rows(load_cut(data.path, "either" if data.get("transmissions") else "frames", **options))
     from sslspec.simulate.frames import simulate_signals
 
     _logger.info("No --config.data.path is given, so the data is simulated: %s channel.", data.simulated_channel)
@@ -34,12 +37,14 @@ def load_data(config: ConfigDict, layout: Layout | None = None) -> Signals:
     return simulate_signals(data.simulated_frames, data.simulated_channel, config.seed, **length)
 
 
-def _read(path: str, options: Mapping[str, Any], layout: Layout | None) -> Signals:
-    if layout is None:
-        signals = load_signals(path, **options)
-    else:
-        length = options.get("frame_length") or layout.length
-        signals = layout.conform(load_signals(path, **{**options, "frame_length": length, "rates_hz": layout.rates_hz}))
+def _load_for(layout: Layout, path: str, options: Mapping[str, Any], frames: Cut) -> Signals:
+    """`frames` says how to cut them, if the model takes frames."""
+    options = {**options, "frame_length": options.get("frame_length") or layout.length, "rates_hz": layout.rates_hz}
+    signals = load_cut(path, "transmissions" if layout.kind == "transmission" else frames, **options)
+    return _naming_wild_rows(layout.conform(signals))
+
+
+def _naming_wild_rows(signals: Signals) -> Signals:
     if len(wild := signals.wild_rows):
         _logger.warning(
             "%s: a value far beyond those of the other signals, such as a fill value. It sets no scale for them.",
@@ -100,6 +105,6 @@ def predict(
     if unused := sorted(set(read_options) - set(READ_OPTIONS)):
         raise InputError(f"--config.data.{unused[0]} does not apply to a signal classifier")
     options = {"frame_length": layout.length, **read_options}
-    signals = _read(input_path, options, layout)
+    signals = _load_for(layout, input_path, options, "frames" if classifier.familiarity else "frames of format 1")
     work = functools.partial(outputs.write_prediction, workdir, classifier, signals, Path(input_path).name)
     return this_run.predict("classification", model_dir, options | {"path": input_path}, signals.fingerprint, work)

@@ -15,13 +15,14 @@ from sslspec.io.signals import Signals
 from sslspec.report.classification_page import ClassificationReport, Evaluation, listed, render
 from sslspec.runs.classification import scoring
 from sslspec.runs.classification.classifier import Classifier
-from sslspec.runs.classification.predictions import Predictions, classify, write_predictions
+from sslspec.runs.classification.predictions import Predictions, classify, write_box_predictions, write_predictions
 from sslspec.runs.classification.recipe import Fitted
 from sslspec.runs.classification.rows import map_signals, sample_rows
 from sslspec.runs.lifecycle import Outcome
 from sslspec.runs.score_tables import protocol_table
 
 _REPORT_DATA = "report.npz"
+_BOX_TABLE = "box_predictions.csv"
 _MAPPED_ROWS = 1500
 
 
@@ -50,7 +51,8 @@ def write_run(folder: Path, classifier: Classifier, signals: Signals, fitted: Fi
     )
     metrics = metrics | {"signals": scoring.count(signals), "labels": labels}
     if not classes:
-        (folder / "predictions.csv").unlink(missing_ok=True)  # of labels that have since been cleared
+        for name in ("predictions.csv", _BOX_TABLE):  # of labels that have since been cleared
+            (folder / name).unlink(missing_ok=True)
         _save_and_draw(folder, report)
         lines = [
             f"The data has no labels, so the run ends with an encoder, in {folder / 'model'}.",
@@ -116,6 +118,9 @@ def _write(
         lines.append("This model is of release 0.1 and marks nothing as unfamiliar; `sslspec refit` renews it.")
     shown = {"facts": facts, "predicted": label[decided], "confidence": confidence[decided]}
     _save_and_draw(folder, dataclasses.replace(report, **shown))
+    if signals.boxes is not None:
+        write_box_predictions(folder / _BOX_TABLE, predictions, signals, classes)
+        lines.append(f"A label for each transmission ({len(signals):,}): {folder / _BOX_TABLE}")
     lines += [f"Predictions: {folder / 'predictions.csv'}", f"Report: {folder / 'report.html'}"]
     return Outcome({"signals": len(label), "unfamiliar": strangers}, lines)
 

@@ -1,4 +1,4 @@
-"""Classify every row, and every IQ recording as a whole, and write `predictions.csv`."""
+"""Classify every row, and every IQ recording as a whole, and write the tables of predictions."""
 
 import logging
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from sslspec.io.array_conversion import UNKNOWN
+from sslspec.io.clock import time_texts
 from sslspec.io.signals import Signals
 from sslspec.io.tables import write_table
 from sslspec.runs.classification.classifier import Classifier
@@ -40,7 +41,7 @@ class Predictions(NamedTuple):
 
 
 def classify(classifier: Classifier, signals: Signals) -> Predictions:
-    """A recording takes the mean of its rows' probabilities, and is unfamiliar if most of them are."""
+    """A recording takes the mean of its main rows' probabilities, and is unfamiliar if most of them are."""
     whole = np.array([source.whole for source in signals.sources])
     rows = Verdicts(*(np.empty(len(signals), dtype) for dtype in (np.int32, np.float32, bool)))
     kept = np.empty((len(signals), len(classifier.layout.classes)), np.float32) if whole.any() else None
@@ -58,7 +59,10 @@ def classify(classifier: Classifier, signals: Signals) -> Predictions:
         order = np.argsort(signals.source, kind="stable")
         lines = Verdicts(*(column[order] for column in rows))
         return Predictions(signals.source[order], signals.index[order], lines, rows, None)
-    mean, unfamiliar = (mean_by(signals.source, values, len(whole)) for values in (kept, rows.unfamiliar[:, None]))
+    mean, unfamiliar = (
+        mean_by(signals.source[signals.main], values[signals.main], len(whole))
+        for values in (kept, rows.unfamiliar[:, None])
+    )
     label = np.where(np.isnan(mean[:, 0]), UNKNOWN, mean.argmax(-1))
     lines = Verdicts(label, mean.max(-1), (label == UNKNOWN) | (unfamiliar[:, 0] > 0.5))
     return Predictions(np.arange(len(whole)), np.zeros(len(whole), int), lines, rows, kept)
@@ -81,3 +85,16 @@ def write_predictions(path: Path, predictions: Predictions, signals: Signals, cl
             yield place | predictions.lines.columns(at, classes)
 
     write_table(path, parts())
+
+
+def write_box_predictions(path: Path, predictions: Predictions, signals: Signals, classes: list[str]) -> None:
+    """A line for each transmission."""
+    assert signals.boxes is not None
+    boxes, names = signals.boxes, np.array([source.name for source in signals.sources], object)
+    times = {name: time_texts(boxes[name], boxes["dated"], "UTC") for name in ("time_start", "time_stop")}
+    place = {
+        name: boxes[name].round(digits) for name, digits in (("freq_low_hz", 0), ("freq_high_hz", 0), ("snr_db", 1))
+    }
+    verdicts = predictions.rows.columns(slice(None), classes)
+    origin = {"source": names[signals.source], "index": signals.index}
+    write_table(path, origin | verdicts | times | place | {"main": boxes["main"]})

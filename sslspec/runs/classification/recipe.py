@@ -18,6 +18,7 @@ from sslspec.runs.training_context import TrainingContext
 class Assessment(NamedTuple):
     probabilities: np.ndarray  # (n, K) in the order of `Signals.classes`
     features: np.ndarray  # (n, any), in which a signal unlike those of training lies far from them
+    radius: float | None = None  # how far, where the features have a scale of their own; else the data says
 
 
 class SignalModel(Protocol):

@@ -59,6 +59,7 @@ def _evaluation(
         return Evaluation(true, predicted, f"{counted(signals, len(rows))} {how}", snr)
     files, first, owner = np.unique(signals.source[rows], return_index=True, return_inverse=True)
     if (true != true[first][owner]).any():  # annotations of several classes in one file
-        return Evaluation(true, predicted, f"{len(rows):,} parts of {counted(signals, len(files))} {how}")
+        parts = "frames" if signals.kind == "iq" else "transmissions"
+        return Evaluation(true, predicted, f"{len(rows):,} {parts} of {counted(signals, len(files))} {how}")
     predicted = mean_by(owner, probabilities, len(files)).argmax(-1)
     return Evaluation(true[first], predicted, f"{counted(signals, len(files))} {how}")

@@ -1,10 +1,10 @@
-"""Where in an IQ recording to cut frames: from the onset of each burst, and not in the silence between."""
+"""Where release 0.1 cut frames from an IQ recording. Its models learnt from such frames, and still get them."""
 
 import numpy as np
 
 from sslspec.io.recording import Samples
+from sslspec.io.signal_readers.frames import BLOCK
 
-BLOCK = 128  # samples that share one measure of power
 _BLOCKS_AT_ONCE = 4096
 _FLOOR_PERCENTILE = 10
 _LEAST_RISE = 2.0  # over the floor; the power of a block of white noise never gets there
@@ -25,29 +25,6 @@ def active_blocks(samples: Samples) -> np.ndarray:
     peak = np.minimum(power[:-1], power[1:]).max(initial=0)  # of two blocks in a row, so that a click is none
     active = power > floor * np.clip(np.sqrt(peak / floor), _LEAST_RISE, _SURE_RISE)
     return BLOCK * np.flatnonzero(power > 0 if silent and not active.any() else active)
-
-
-def burst_frames(active: np.ndarray, start: int, stop: int, length: int) -> list[int]:
-    """Where frames begin that cover the `active` blocks between `start` and `stop`. A lone click gets none."""
-    active = active[np.searchsorted(active, start - BLOCK // 2) : np.searchsorted(active, stop - BLOCK // 2)]
-    starts: list[int] = []
-    at, covered = 0, start
-    while at < len(active) and covered < stop:
-        goes_on = bool(starts) and active[at] <= covered
-        begin = max(int(active[at]), covered)
-        covered = begin + length
-        after = int(np.searchsorted(active, covered - BLOCK // 2))
-        if after - at > 1 or length < 4 * BLOCK:
-            # A burst's last frame ends where the burst does, so that it is not mostly silence.
-            end = min(int(active[after - 1]) + BLOCK, covered) if goes_on and after > at else covered
-            starts.append(max(min(end, stop) - length, start))
-        at = after
-    return sorted(set(starts))
-
-
-def even_frames(start: int, stop: int, length: int) -> list[int]:
-    """Where frames begin that follow one another from `start`; there is always one."""
-    return list(range(start, max(stop - length, start) + 1, length))
 
 
 def _block_power(samples: Samples) -> np.ndarray:

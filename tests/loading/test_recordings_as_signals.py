@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sslspec.errors import InputError
-from sslspec.io.signal_readers import load_signals
-from sslspec.io.signal_readers.bursts import BLOCK, burst_frames
+from sslspec.io.signal_readers.frames import BLOCK, burst_frames
+from sslspec.loading import load_cut, load_signals
 
 
 def recording(*bursts, count=65_536, noise=0.01):
@@ -138,3 +138,42 @@ def test_a_folder_of_several_rates_gets_one(tmp_path):
     for name in "a_250k", "b_250k", "c_1000k", "d_1000k", "e":
         save(tmp_path / f"{name}.cf32", recording((1280, 2560, 0.5)))
     assert [source.rate_hz for source in load_signals(tmp_path).sources] == [250e3] * 4 + [None]
+
+
+def test_format_1_frames_start_where_the_power_rises(tmp_path):
+    iq = recording((1280, 2560, 0.5), (30_720, 36_864, 0.1), (50_000, 50_010, 1)) + np.complex64(0.2)
+    signals = load_cut(str(save(tmp_path / "a_250k.cf32", iq)), "frames of format 1")
+    assert signals.index.tolist() == [1280, 30_720, 36_864 - 4096]
+
+
+def two_senders():
+    """A strong one at 12 kHz, a weak one at -50 kHz beside it, and a receiver's spur at 100 kHz."""
+    n = np.arange(131_072)
+    weak = 0.02 * np.exp(-2j * np.pi * 0.2 * n) * (abs(n - 70_000) < 10_000)
+    return (recording((50_000, 75_000, 0.3), count=len(n)) + weak + 0.5 * np.exp(0.8j * np.pi * n)).astype(np.complex64)
+
+
+def test_a_folders_class_goes_to_what_the_file_was_recorded_for(tmp_path):
+    save(tmp_path / "door/a_433.92M_250k.cf32", two_senders())
+    found = load_cut(str(tmp_path), "either")
+    centres_khz = ((found.boxes["freq_low_hz"] + found.boxes["freq_high_hz"]) / 2e3 - 433_920).round().tolist()
+    assert dict(zip(centres_khz, names(found), strict=True)) == {100: "", 12: "door", -50: ""}
+    assert found.boxes["time_start"][found.main] == pytest.approx([0.2], abs=1e-3)
+
+
+def test_annotations_tell_simultaneous_transmissions_apart_by_frequency(tmp_path):
+    path = save_sigmf(tmp_path, two_senders(), (50_000, 75_000, "strong"), (60_000, 80_000, "weak"), (0, 9000, "idle"))
+    meta = json.loads(path.read_text())
+    meta["global"]["core:sample_rate"], meta["captures"][0]["core:frequency"] = 250e3, 1e6
+    for note, centre in zip(meta["annotations"], (1012e3, 950e3), strict=False):
+        note |= {"core:freq_lower_edge": centre - 5e3, "core:freq_upper_edge": centre + 5e3}
+    path.write_text(json.dumps(meta))
+    found = load_cut(str(path), "either")
+    detected = dict(zip(names(found), found.boxes["detected"].tolist(), strict=True))
+    assert detected == {"": True, "idle": False, "strong": True, "weak": True}
+
+
+def test_frames_stand_in_where_nothing_stands_out_or_they_are_asked_for(tmp_path):
+    noise, burst = (save(tmp_path / f"{n}_250k.cf32", recording(*b)) for n, b in enumerate([[], [(9000, 30_000, 0.5)]]))
+    assert load_cut(str(burst), "either").kind == "transmission"
+    assert load_cut(str(burst), "either", frame_length=512).kind == load_cut(str(noise), "either").kind == "iq"
