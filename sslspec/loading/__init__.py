@@ -1,10 +1,12 @@
 """Load signals from any file. In IQ recordings the tracker finds them, and they are cut as the model takes them."""
 
 import dataclasses
+import logging
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+from sslspec.errors import InputError
 from sslspec.io.signal_readers import read_signals
 from sslspec.io.signal_readers.frames import cut_frames
 from sslspec.io.signal_readers.iq_recordings import IqFile
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 Cut = Literal["transmissions", "frames", "either", "frames of format 1"]
 
 READ_OPTIONS = ("frame_length", "sample_rate_hz", "center_hz", "format")
+_log = logging.getLogger(__name__)
 
 
 def load_signals(
@@ -45,7 +48,7 @@ def load_signals(
         return found
     captures = _tracked(found)
     frames = cut_frames(found, captures.active_blocks, frame_length, rates_hz)
-    return dataclasses.replace(frames, transmissions=captures.transmissions, transmission=captures.nearest(frames))
+    return dataclasses.replace(frames, transmissions=captures.transmissions, transmission=captures.shown_by(frames))
 
 
 def load_cut(
@@ -57,10 +60,22 @@ def load_cut(
         return found
     if cut == "frames of format 1":
         return cut_frames(found, format1.active_blocks, frame_length, rates_hz)
+    if cut == "transmissions":
+        found = [file if file.source.rate_hz else _at_rate(file, rates_hz, options) for file in found]
     captures = _tracked(found)
     if cut == "transmissions" or (cut == "either" and frame_length is None and captures.transmissions.stand_out):
         return captures.transmissions
     return cut_frames(found, captures.active_blocks, frame_length, rates_hz)
+
+
+def _at_rate(file: IqFile, rates_hz: Sequence[float], options: dict[str, Any]) -> IqFile:
+    """A file that gives no sample rate is taken to have that of the model's recordings, if they had one."""
+    if len(rates_hz) != 1:
+        raise InputError(f"{file.name} does not say its sample rate; give it with --config.data.sample_rate_hz")
+    _log.info("%s does not say its sample rate, so it is read at the model's, %.0f S/s.", file.name, rates_hz[0])
+    reopened = read_signals(file.name, **options | {"sample_rate_hz": rates_hz[0]})
+    assert isinstance(reopened, list)
+    return dataclasses.replace(file, recording=reopened[0].recording)
 
 
 def _tracked(files: list[IqFile]) -> "Captures":

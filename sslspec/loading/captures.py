@@ -1,7 +1,7 @@
 """The transmissions of IQ recordings as signals: found by the tracker, and described in seconds and hertz."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from sslspec.io.spool import Spool
 _MAIN_WITHIN_DB = 10.0  # of a file's best SNR
 _SPUR_BINS = 4  # a steady tone this narrow is a receiver's spur, unless a file holds nothing else
 _PAUSE_BELOW, _POWER_SAMPLES = 3.0, 8  # times the noise, in the mean of so many samples of a baseband
+_SAMPLE_BITS = 44
 _FEWEST_ROWS = 16  # of a waterfall in which a noise floor shows
 
 
@@ -67,18 +68,19 @@ class Captures(NamedTuple):
     def active_blocks(self, samples: Samples) -> np.ndarray:
         return self.on_air[samples]
 
-    def nearest(self, frames: Signals) -> np.ndarray:
-        """For each frame, the transmission of its file that shares the most time with it; a main one if any does."""
-        found, boxes = np.empty(len(frames), int), self.transmissions.boxes
-        assert boxes is not None
-        for source in range(len(frames.sources)):
-            own = np.flatnonzero(self.transmissions.source == source)
-            starts, stops = self.transmissions.index[own], self.transmissions.index[own] + boxes["samples"][own]
-            for frame in np.flatnonzero(frames.source == source):
-                start = frames.index[frame]
-                shared = np.minimum(stops, start + frames.x.shape[-1]) - np.maximum(starts, start)
-                found[frame] = own[np.lexsort((shared, boxes["main"][own] & (shared > 0)))[-1]]
-        return found
+    def shown_by(self, frames: Signals) -> np.ndarray:
+        """Each frame's transmission: the strongest at its middle, or else that it touches, or else the one before."""
+        found, length = self.transmissions, frames.x.shape[-1]
+        assert found.boxes is not None
+        # One rising axis for the samples of all files.
+        starts, at = ((part.source.astype(np.int64) << _SAMPLE_BITS) + part.index for part in (found, frames))
+        stops, order = starts + found.boxes["samples"], np.argsort(at, kind="stable")
+        shown = np.maximum(np.searchsorted(starts, at, "right") - 1, np.searchsorted(found.source, frames.source))
+        for early, late in ((length, 0), (length // 2, length // 2)):
+            first, last = np.searchsorted(at[order], [starts - early, stops - late])
+            for row in np.lexsort((found.boxes["snr_db"], found.main)):
+                shown[order[first[row] : last[row]]] = row
+        return shown
 
 
 def _rows_of(file: IqFile, spool: Spool) -> list[_Row]:
@@ -87,7 +89,8 @@ def _rows_of(file: IqFile, spool: Spool) -> list[_Row]:
     for samples, segment in _waterfalls(file):
         own = [_detected(found, spool) for found in (find_transmissions(segment) if segment else ())]
         claims: dict[int, set[str]] = {}
-        marked = [(*span, _strongest(_within(own, samples, *span))) for span in file.annotated(samples)]
+        within = _within(own, samples)
+        marked = [(*span, _strongest(within(*span))) for span in file.annotated(samples)]
         for *_, annotation, inside in marked:
             for row in inside:
                 claims.setdefault(id(row), set()).add(class_key(annotation.label))
@@ -123,17 +126,19 @@ def _strongest(rows: list[_Row]) -> list[_Row]:
     return [row for row in rows if not row.box["snr_db"] < best_db - _MAIN_WITHIN_DB]
 
 
-def _within(rows: list[_Row], samples: Samples, start: int, stop: int, annotation: Annotation) -> list[_Row]:
-    """Those that share half of their own time or the annotation's with it, and have their centre in its band."""
+def _within(rows: list[_Row], samples: Samples) -> Callable[[int, int, Annotation], list[_Row]]:
+    """Finds the rows that share half of their own time or an annotation's with it, and are centred in its band."""
+    boxes, spur = np.array([row.box for row in rows], BOX), np.array([row.spur for row in rows], bool)
+    first = np.array([row.first_sample - samples.first_sample for row in rows], np.int64)
+    count, centre_hz = boxes["samples"], (boxes["freq_low_hz"] + boxes["freq_high_hz"]) / 2
 
-    def inside(row: _Row) -> bool:
-        first, count = row.first_sample - samples.first_sample, int(row.box["samples"])
-        centre_hz = (row.box["freq_low_hz"] + row.box["freq_high_hz"]) / 2
-        beside = centre_hz < (annotation.low_hz or -np.inf) or centre_hz > (annotation.high_hz or np.inf)
-        shared = min(first + count, stop) - max(first, start)
-        return 2 * shared >= (count if row.spur else min(count, stop - start)) and not beside
+    def find(start: int, stop: int, annotation: Annotation) -> list[_Row]:
+        beside = (centre_hz < (annotation.low_hz or -np.inf)) | (centre_hz > (annotation.high_hz or np.inf))
+        shared = np.minimum(first + count, stop) - np.maximum(first, start)
+        inside = (2 * shared >= np.where(spur, count, np.minimum(count, stop - start))) & ~beside
+        return [rows[index] for index in np.flatnonzero(inside)]
 
-    return list(filter(inside, rows))
+    return find
 
 
 def _detected(found: Transmission, spool: Spool) -> _Row:

@@ -13,7 +13,7 @@ from sslspec.report.page import Section, render_page, section
 
 _Z_95 = 1.959964
 _NAMED_CONFUSIONS = 5
-_MOST_LISTED = 12
+_MOST_LISTED = 30
 _MAX_SNR_POINTS = 40
 _MAX_MAPPED = 2048
 

@@ -69,6 +69,12 @@ def test_rate_tuning_and_level_do_not_matter_and_files_are_what_is_counted(run, 
         fitted.predict(frames.x)
 
 
+def test_a_file_without_a_rate_is_read_at_the_models(run, tmp_path):
+    (path,) = (tmp_path / "data/gate").iterdir()
+    jobs.predict(run, str(path.rename(tmp_path / "x.cf32")), tmp_path / "out", {})
+    assert [(row["label"], row["unfamiliar"]) for row in rows(tmp_path / "out/predictions.csv")] == [("gate", "0")]
+
+
 def test_a_new_file_is_suggested_labelled_and_followed_when_it_moves(run, tmp_path):
     capture(tmp_path / "data/new", "sweep")
     suggest(jobs.load_classifier, run, 5)

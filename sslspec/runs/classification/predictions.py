@@ -91,7 +91,7 @@ def write_box_predictions(path: Path, predictions: Predictions, signals: Signals
     """A line for each transmission."""
     assert signals.boxes is not None
     boxes, names = signals.boxes, np.array([source.name for source in signals.sources], object)
-    times = {name: time_texts(boxes[name], boxes["dated"], "UTC") for name in ("time_start", "time_stop")}
+    times = {name: time_texts(boxes[name].round(6), boxes["dated"], "UTC") for name in ("time_start", "time_stop")}
     place = {
         name: boxes[name].round(digits) for name, digits in (("freq_low_hz", 0), ("freq_high_hz", 0), ("snr_db", 1))
     }
