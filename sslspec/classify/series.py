@@ -71,8 +71,9 @@ class Series:
 
         def learn(shown: np.ndarray) -> np.ndarray:
             class_weight = (np.maximum(targets[shown].sum(0), 1) / shown.sum() * targets.shape[1]) ** -_RARITY
-            # A sure answer then is 4 ahead, or 98%: the calibration starts from there.
-            return 4 * fit_ridge(features[shown], targets[shown], _PENALTY) * class_weight.astype(np.float32)
+            # A sure answer then has 98%, however many classes there are: the calibration starts from there.
+            scale = (4 + np.log(targets.shape[1] - 1)) * class_weight
+            return fit_ridge(features[shown], targets[shown], _PENALTY) * scale.astype(np.float32)
 
         return learn
 

@@ -80,11 +80,15 @@ def _illustrate(
     classes, lines, captions = classifier.layout.classes, [], []
     for rows in chosen:
         x, source, picture = signals.x[rows], signals.sources[signals.source[rows[0]]], picture_of(signals, rows[0])
-        guess = classes[classifier.model.assess(x).probabilities.mean(0).argmax()] if classes else ""
+        guess = hint = ""
+        if classes:
+            probabilities, unfamiliar = classifier.assess(x)
+            guess = "" if unfamiliar.mean() > 0.5 else classes[probabilities.mean(0).argmax()]
+            hint = f": perhaps {guess}" if guess else ": like no labelled class"
         with open_atomic(workdir / picture) as file:
             file.write(draw_signal(_samples(signals, rows), signals.kind != "series"))
         lines.append((source.name, "0" if source.whole else str(signals.index[rows[0]]), "", guess, picture))
-        captions.append((source.name if source.whole else signals.name_of(rows[0])) + (guess and f": perhaps {guess}"))
+        captions.append((source.name if source.whole else signals.name_of(rows[0])) + hint)
     columns = dict(
         zip(("source", "index", "label", "guess", "picture"), map(list, zip(*lines, strict=True)), strict=True)
     )

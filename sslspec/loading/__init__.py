@@ -73,7 +73,7 @@ def _at_rate(file: IqFile, rates_hz: Sequence[float], options: dict[str, Any]) -
     if len(rates_hz) != 1:
         raise InputError(f"{file.name} does not say its sample rate; give it with --config.data.sample_rate_hz")
     _log.info("%s does not say its sample rate, so it is read at the model's, %.0f S/s.", file.name, rates_hz[0])
-    reopened = read_signals(file.name, **options | {"sample_rate_hz": rates_hz[0]})
+    reopened = read_signals(file.name, rates_hz[0], options.get("center_hz"), options.get("format", ""))
     assert isinstance(reopened, list)
     return dataclasses.replace(file, recording=reopened[0].recording)
 
