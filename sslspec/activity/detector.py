@@ -100,7 +100,7 @@ class Peeler:
                 return _Band(left, right, slice(left, right), 0.0)
             excess = np.interp(np.arange(len(ratio)), seen, (ratio[seen] - 1) / weight[seen])
             peak = left - near.start + int(ratio[left - near.start : right - near.start].argmax())
-            low, high = lobe_around(1 + excess, peak, looks)
+            low, high = lobe_around(1 + excess, peak, self._noise.looks(int(on.sum()), 1))
             # A wide, faint signal shows its level only in a wide average.
             contrast = np.clip(excess[left - near.start : right - near.start].mean(), 0.1, 1)
             size = max(1, min((right - left) // 2, int(16 / looks / contrast**4), high - low))
@@ -113,6 +113,12 @@ class Peeler:
                 break
             margin *= 4
         lit = ratio[low:high] > max(self._noise.threshold(int(on.sum()), 1, 2.0), 1.1)
+        # A skirt falls. Where it rises again a neighbour begins, even if the valley is too shallow to be sure of.
+        inner, levels = max(first - near.start - low, 0), ratio[low:high]
+        for side in np.s_[inner::-1], np.s_[max(stop - near.start - low - 1, 0) :]:
+            lowest = np.minimum.accumulate(levels[side])
+            rising = np.flatnonzero(levels[side] > lowest * max(self._noise.threshold(int(on.sum()), 1, 4.0), 2))
+            lit[side][levels[side][: rising[0]].argmin() if len(rising) else len(lit) :] = False
         lit[max(first - near.start - low, 0) : max(stop - near.start - low, 0)] = True
         spans = [*(near.start + low + bridged(runs_of(lit), 2)).tolist(), (first, stop)]
         start, end = next(span for span in spans if span[0] <= first and stop <= span[1])

@@ -18,6 +18,7 @@ _OCCUPIED = (0.005, 0.995)  # ITU-R SM.443
 _RESOLVED_BINS = 12  # a narrower signal is measured on a finer spectrum, from its samples
 _FINE_BINS = 256
 _WIDE_BINS = 48
+_LOPSIDED = 3.0
 
 
 def tune(track: Track, segment: Segment, channeliser: Channeliser, rows: int) -> None:
@@ -27,7 +28,7 @@ def tune(track: Track, segment: Segment, channeliser: Channeliser, rows: int) ->
     track.tuned_bin = centre = _centre(track)
     # As wide as its skirts are seen, for sharp edges; those end before a neighbour.
     seen = min(centre - energy.first_bin, energy.stop_bin - centre)
-    occupied = float(np.diff(share_points(energy.by_bin, _OCCUPIED))[0])
+    occupied = float(np.ptp(_occupied(track)))
     reach = max(centre - track.left, track.right - centre, min(seen, max(2 * core + 2, occupied / 2))) + max(
         core / 4, 1
     )
@@ -52,7 +53,7 @@ def measure(track: Track, segment: Segment, reference_db: float, first_row: int,
     """`reference_db` is the level of a power of 1. The segment was read from `first_row` to `rows`."""
     energy = track.energy
     signal, noise = _core(track, energy.by_bin), _core(track, energy.noise_by_bin)
-    low, high = (energy.first_bin + share_points(energy.by_bin, _OCCUPIED)).tolist()
+    low, high = _occupied(track)
     box = _Box(track.top, track.bottom, low, _centre(track), high)
     keying = read_keying(track.baseband) if track.baseband else None
     packets, keyed = 1 + track.pauses.total(), dict[str, Any]()
@@ -156,6 +157,19 @@ def _decibels(power: float) -> float:
 
 def _core(track: Track, by_bin: np.ndarray) -> np.ndarray:
     return by_bin[track.left - track.energy.first_bin : track.right - track.energy.first_bin]
+
+
+def _occupied(track: Track) -> list[float]:
+    """The edges of 99% of its power. Skirts lie on both sides, so what one has far more of is a neighbour's."""
+    power, left, right = track.energy.by_bin, *(edge - track.energy.first_bin for edge in (track.left, track.right))
+    sides = np.zeros((2, max(left, len(power) - right) + 1))
+    sides[0, :left], sides[1, : len(power) - right] = power[:left][::-1], power[right:]
+    beyond = np.cumsum(sides[:, ::-1], axis=1)[:, ::-1]
+    beyond[:, 1:] = np.minimum(beyond, _LOPSIDED * beyond[::-1])[:, 1:]
+    beyond[:, 0] = beyond[:, 1:2].sum(1) + sides[:, 0]  # the core's edges fall anywhere within a bin
+    skirts = -np.diff(beyond, append=0)
+    own = np.concatenate([skirts[0, ::-1], power[left:right], skirts[1]])
+    return (track.left - skirts.shape[1] + share_points(own, _OCCUPIED)).tolist()
 
 
 def _centre(track: Track) -> float:

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 
 from sslspec.activity.profiles import runs_of
+from sslspec.activity.thresholds import THRESHOLDS
 
 
 @dataclasses.dataclass
@@ -57,6 +58,9 @@ class Piece:
 
     def add(self, other: "Piece") -> None:
         """Take in another part of the same signal, such as its second tone."""
+        lasting = 2 * (other.bottom - other.top) >= self.bottom - self.top
+        if lasting or other.power.sum() > THRESHOLDS.crumb_share * self.power.sum():
+            self.left, self.right = min(self.left, other.left), max(self.right, other.right)
         top, bottom = min(self.top, other.top), max(self.bottom, other.bottom)
         on, (power, moment) = np.zeros(bottom - top, bool), np.zeros((2, bottom - top))
         for part in (self, other):
@@ -66,5 +70,4 @@ class Piece:
             moment[rows] += part.power * part.centroid
         self.top, self.bottom, self.on, self.power = top, bottom, on, power
         self.centroid = moment / np.maximum(power, 1e-30)
-        self.left, self.right = min(self.left, other.left), max(self.right, other.right)
         self.energy = self.energy.joined(other.energy, same_rows=True)

@@ -65,7 +65,7 @@ class Senders:
     def _joined(self, pieces: list[Piece]) -> list[Piece]:
         senders: list[Piece] = []
         for piece in pieces:
-            hosts = [host for host in senders if host.top < piece.bottom and piece.top < host.bottom]
+            hosts = [host for host in senders if host.top - 2 <= piece.bottom and piece.top <= host.bottom + 2]
             hosts.sort(key=lambda host: _gap(piece, host))
             if host := next((host for host in hosts[:_NEAREST] if self._is_part(piece, host)), None):
                 host.add(piece)
@@ -106,10 +106,14 @@ class Senders:
         keyed = self._keyed_together(piece, host)
         if keyed.r > 0:
             return self._rows_are_brief and (gap < widths or covered) and keyed.together
+        if not self._rows_are_brief:  # so few symbols prove less
+            return keyed.in_turns and keyed.r < -2 * _LEAST_CORRELATION
         return keyed.in_turns or (switched and keyed.r < -_LEAST_CORRELATION / 2 and keyed.r**2 * keyed.size > 25)
 
     def _is_ghost(self, piece: Piece, host: Piece) -> bool:
         """Whether it is the host's spill, or its image or a harmonic in the receiver."""
+        if self._is_splash(piece, host):
+            return True
         if not _within(piece, host) or piece.level > host.level / 2:
             return False
         gap, switched = _gap(piece, host), self._switched_together(piece, host)
@@ -139,6 +143,14 @@ class Senders:
         envelopes = [np.sqrt(one.power[rows.start - one.top : rows.stop - one.top]) for one in (piece, host)]
         return _Correlation.of(*envelopes).together
 
+    def _is_splash(self, piece: Piece, host: Piece) -> bool:
+        """Whether it is a crumb near the host that comes and goes at the host's own edges."""
+        if self.channeliser is None or piece.power.sum() > THRESHOLDS.crumb_share * host.power.sum():
+            return False
+        edges = host.runs().ravel()
+        at_edges = np.abs(np.array([[piece.top], [piece.bottom]]) - edges[(edges > 0) & (edges < self.rows)]) <= 2
+        return bool(at_edges.any(1).all()) and _gap(piece, host) <= host.width
+
     def _stands_apart(self, piece: Piece, host: Piece) -> bool:
         """Whether it has a peak of its own, with a valley between that and the host's."""
         left, rows = min(piece.left, host.left), piece.top + np.flatnonzero(piece.on)
@@ -146,7 +158,7 @@ class Senders:
         own, other = (
             one.left - left + int(spectrum[one.left - left : one.right - left].argmax()) for one in (piece, host)
         )
-        low, high = lobe_around(spectrum, own, self.noise.looks_per_bin(len(rows)))
+        low, high = lobe_around(spectrum, own, self.noise.looks(len(rows), 1))
         return not low <= other < high and not host.left - left <= own < host.right - left
 
     def _switched_together(self, piece: Piece, host: Piece) -> bool:
@@ -179,6 +191,8 @@ class Senders:
         width = min(abs(piece.centre - host.centre), 2 * max(piece.width, host.width) + 8)
         rows = self.first_row + top, self.first_row + top + len(on)
         envelopes = [np.abs(self.channeliser.tune(*rows, one.centre, width).samples) for one in (piece, host)]
+        # Fading and automatic gain are slower than any keying.
+        envelopes = [one - ndimage.uniform_filter1d(one, len(one) * _TONE_ROWS // 4 // len(on) + 1) for one in envelopes]
         inside = on & np.append(on[1:], False) & np.append(False, on[:-1])
         kept = inside[np.arange(len(envelopes[0])) * len(on) // len(envelopes[0])]
         return _Correlation.of(envelopes[0][kept], envelopes[1][kept]) if kept.sum() >= 16 else _Correlation()

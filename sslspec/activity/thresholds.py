@@ -19,6 +19,8 @@ class Thresholds:
     image_db: float = 20.0  # receivers reject their mirror image by more
     gain_step_db: float = 0.3  # a smaller change of the whole band's level is left to the least contrast
     hop_gain_db: float = 6.0  # a hop that leaves the others by more holds a wide signal
+    # As a share of energy.
+    crumb_share: float = 0.03  # what has less of a signal's neither widens its core nor, at its edges, is another
     # In seconds.
     packet_gap_s: float = 0.1  # packets of one sender that are closer are one transmission
 

@@ -102,20 +102,11 @@ class Tracks:
             return alike or length <= max(self._gap, 2)
         if not alike:
             return False
-        if (
-            top >= track.bottom - 2
-            and waited <= 1
-            and shared >= 0
-            and max(last.width, piece.width) <= 4 * min(last.width, piece.width)
-        ):
+        widths, lengths = sorted((last.width, piece.width)), sorted(one.bottom - one.top for one in (last, piece))
+        follows = top >= track.bottom - 2
+        if follows and waited <= 1 and shared >= 0 and widths[1] <= 4 * widths[0] and lengths[1] <= 16 * lengths[0]:
             return True  # it glides or steps on, as a chirp does
-        inside = min(track.right, piece.right) - max(track.left, piece.left)
-        widths = sorted((track.right - track.left, piece.width))
         # A signal that moves within its band fills only a part of it at a time.
-        moving = track.area < 0.6 * track.on_rows * (track.right - track.left) or top >= track.bottom - 2
-        return (
-            inside >= 0.8 * widths[0]
-            and moving
-            and widths[1] <= 16 * widths[0]
-            and piece.width <= 4 * (track.right - track.left)
-        )
+        band, inside = track.right - track.left, min(track.right, piece.right) - max(track.left, piece.left)
+        moving = follows or track.area < 0.6 * track.on_rows * band
+        return moving and inside >= 0.8 * min(band, piece.width) and band / 16 <= piece.width <= 4 * band
