@@ -30,7 +30,7 @@ class _Band(NamedTuple):
 
 
 class Peeler:
-    """`ratio` (rows, bins) is power over the background, and `weight` the noise's share of that. Both are changed.
+    """`power` (rows, bins) is over the noise. `weight`, the noise's share of the background, is lowered in place.
 
     `floor` (bins,) and `gain` (rows,) give the noise's power. Runs of a signal at most `gap` rows apart are one piece.
     Energy is counted in the `own` rows only, as the others belong to the windows on either side.
@@ -38,7 +38,7 @@ class Peeler:
 
     def __init__(
         self,
-        ratio: np.ndarray,
+        power: np.ndarray,
         weight: np.ndarray,
         floor: np.ndarray,
         gain: np.ndarray,
@@ -46,7 +46,8 @@ class Peeler:
         gap: int,
         own: slice,
     ) -> None:
-        self._ratio, self._weight, self._floor, self._gain = ratio, weight, floor, gain
+        self._power, self._weight, self._floor, self._gain = power, weight, floor, gain
+        self._ratio = power.copy()  # over the background
         self._noise, self._gap, self._own = noise, gap, own
 
     def peel(self) -> list[Piece]:
@@ -179,6 +180,9 @@ class Peeler:
         rows = np.stack([counted, on]).astype(np.float32)
         sums, seen = rows @ ratio - rows.sum(1, keepdims=True), rows @ weight
         excess = np.maximum(sums / np.maximum(seen, _HIDDEN * seen.max(1, keepdims=True) + 1e-30), 0)
+        # Weighted by the background, one tone of FSK would count most in the rows that the other leaves to it.
+        whole = rows @ self._power[top:bottom, band.skirts] / (rows.sum(1, keepdims=True) + 1e-30) - 1
+        excess = np.minimum(excess, np.maximum(whole, 0))
         energy = Energy(band.skirts.start, excess[0] * floor * counted.sum(), floor * counted.sum())
         places = np.stack([floor[core], floor[core] * np.arange(band.left + 0.5, band.right)], 1).astype(np.float32)
         power, moment = (ratio[:, core] @ places - places.sum(0)).T.astype(float)

@@ -180,9 +180,9 @@ def _centre(track: Track) -> float:
     return track.left + float(share_points(core - core.max() / 4, (0.1, 0.9)).mean())
 
 
-def _fine_band(baseband: Baseband) -> np.ndarray | None:
+def _fine_band(baseband: Baseband, bins: int = _FINE_BINS) -> np.ndarray | None:
     """In Hz from the tuning: the lower edge of 99% of the power, its 10% and 90% points, and the upper edge."""
-    size = min(_FINE_BINS, 1 << (len(baseband.samples) // 8).bit_length() >> 1)
+    size = min(bins, 1 << (len(baseband.samples) // 8).bit_length() >> 1)
     if size < 32:
         return None
     window = np.sin(np.pi * np.arange(size, dtype=np.float32) / size) ** 2
@@ -193,7 +193,7 @@ def _fine_band(baseband: Baseband) -> np.ndarray | None:
     peak = int(spectrum.argmax())
     if not lit[peak]:
         return None
-    spans = bridged(runs_of(lit), size // 16)
+    spans = bridged(runs_of(lit), max(size // 16 * _FINE_BINS // bins, 2))
     inside = (
         np.abs(spans.mean(1) - size / 2) - np.diff(spans)[:, 0] / 2
         < size * baseband.bandwidth_hz / baseband.rate_hz / 2
@@ -204,6 +204,12 @@ def _fine_band(baseband: Baseband) -> np.ndarray | None:
     points = first + share_points(
         (spectrum - noise)[first:stop] * lit[first:stop], (_OCCUPIED[0], 0.1, 0.9, _OCCUPIED[1])
     )
+    if (
+        size == bins
+        and points[-1] - points[0] < 2 * _RESOLVED_BINS
+        and (finer := _fine_band(baseband, 8 * bins)) is not None
+    ):
+        return finer
     return (points - size / 2 - 0.5) * baseband.rate_hz / size
 
 

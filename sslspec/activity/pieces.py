@@ -23,10 +23,10 @@ class Energy:
     def joined(self, other: "Energy", *, same_rows: bool) -> "Energy":
         first, stop = min(self.first_bin, other.first_bin), max(self.stop_bin, other.stop_bin)
         signal, noise = np.zeros((2, stop - first))
+        join = np.maximum if same_rows else np.add  # where skirts overlap, both have counted the same power
         for part in (self, other):
             bins = slice(part.first_bin - first, part.stop_bin - first)
-            signal[bins] += part.by_bin
-            noise[bins] = np.maximum(noise[bins], part.noise_by_bin) if same_rows else noise[bins] + part.noise_by_bin
+            signal[bins], noise[bins] = join(signal[bins], part.by_bin), join(noise[bins], part.noise_by_bin)
         return Energy(first, signal, noise)
 
 

@@ -118,6 +118,8 @@ class Senders:
             return False
         gap, switched = _gap(piece, host), self._switched_together(piece, host)
         near = piece.level < 4 * spill_bound(host.level, host.width, host.width / 2 + gap)
+        if gap <= host.width / 2 and self._flares(piece, host):
+            return True
         far_weaker = piece.level * ratio_of(THRESHOLDS.alike_db) < host.level
         beside = piece.width <= host.width and gap <= (host.width / 2 if far_weaker else 1)
         if near and beside and not self._stands_apart(piece, host):
@@ -128,7 +130,9 @@ class Senders:
             return False
         mirror = abs(piece.centre + host.centre - self.channeliser.fft_size - 1) < host.width / 2 + 1
         faint = piece.level * ratio_of(THRESHOLDS.image_db) < host.level
-        if mirror and (switched or faint):
+        if (mirror and (switched or faint)) or (
+            faint and _shared(piece, host) > 0.75 and piece.bottom - piece.top < self.rows
+        ):
             return True
         if near and (switched or host.power.std() > host.power.mean() / 2):  # only what switches splashes
             return True
@@ -150,6 +154,14 @@ class Senders:
         edges = host.runs().ravel()
         at_edges = np.abs(np.array([[piece.top], [piece.bottom]]) - edges[(edges > 0) & (edges < self.rows)]) <= 2
         return bool(at_edges.any(1).all()) and _gap(piece, host) <= host.width
+
+    def _flares(self, piece: Piece, host: Piece) -> bool:
+        """Whether it is a moment in which the host's skirt is a little higher than usual, as a loud passage of FM is."""
+        if 8 * piece.on.sum() > host.on.sum():
+            return False
+        bins = self.power[:, piece.left : piece.right]
+        now, usual = (bins[one.top + np.flatnonzero(one.on)].mean() for one in (piece, host))
+        return bool(now < usual * ratio_of(THRESHOLDS.alike_db))
 
     def _stands_apart(self, piece: Piece, host: Piece) -> bool:
         """Whether it has a peak of its own, with a valley between that and the host's."""
@@ -192,7 +204,9 @@ class Senders:
         rows = self.first_row + top, self.first_row + top + len(on)
         envelopes = [np.abs(self.channeliser.tune(*rows, one.centre, width).samples) for one in (piece, host)]
         # Fading and automatic gain are slower than any keying.
-        envelopes = [one - ndimage.uniform_filter1d(one, len(one) * _TONE_ROWS // 4 // len(on) + 1) for one in envelopes]
+        envelopes = [
+            one - ndimage.uniform_filter1d(one, len(one) * _TONE_ROWS // 4 // len(on) + 1) for one in envelopes
+        ]
         inside = on & np.append(on[1:], False) & np.append(False, on[:-1])
         kept = inside[np.arange(len(envelopes[0])) * len(on) // len(envelopes[0])]
         return _Correlation.of(envelopes[0][kept], envelopes[1][kept]) if kept.sum() >= 16 else _Correlation()

@@ -15,7 +15,7 @@ class Thresholds:
     least_contrast_db: float = 1.5  # real floors ripple by this much, however long one averages
     valley_db: float = 3.0  # a dip this deep parts two neighbours
     core_db: float = 20.0  # what lies this far below a signal's peak counts as off
-    alike_db: float = 10.0  # the tones or the packets of one sender differ by less
+    alike_db: float = 10.0  # one sender's tones, packets and skirts vary by less
     image_db: float = 20.0  # receivers reject their mirror image by more
     gain_step_db: float = 0.3  # a smaller change of the whole band's level is left to the least contrast
     hop_gain_db: float = 6.0  # a hop that leaves the others by more holds a wide signal

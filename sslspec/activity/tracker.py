@@ -68,7 +68,7 @@ class Tracker:
         ended = []
         for window in windows:
             floor, gain = self._noise_power(window)
-            peeler = Peeler(window.ratio.copy(), window.weight, floor, gain, window.floor.noise, self._gap, window.own)
+            peeler = Peeler(window.ratio, window.weight, floor, gain, window.floor.noise, self._gap, window.own)
             pieces = Senders(
                 len(gain), window.first_row, window.ratio, window.floor.noise, window.weight, self._channeliser
             ).group(peeler.peel())

@@ -1,7 +1,8 @@
 """Bands with made-up protocols at known places, on scales from hertz to megahertz, to score the tracker on."""
 
 import dataclasses
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -83,3 +84,18 @@ def _protocol(scene: Scene, rng: np.random.Generator) -> Protocol:
     if scene.family == "tones":
         return Protocol("FSK", keyed.ShapedFsk(width / 8, 1.0, levels=8), seconds)
     return invent(rng, scene.family, bandwidth_hz=width, duration_s=seconds)
+
+
+def box_f1(found: Sequence[Any], placed: Sequence[Placed], centre_hz: float) -> float:
+    """A `Transmission` finds one if they share half of their joint time, and each holds the other's centre."""
+    free, hits = list(found), 0
+    for true in placed:
+        for box in free:
+            shared = min(box.time_stop, true.time_stop) - max(box.time_start, true.time_start)
+            joint = max(box.time_stop, true.time_stop) - min(box.time_start, true.time_start)
+            near = abs(box.centre_hz - centre_hz - true.centre_hz) < true.bandwidth_hz / 2
+            if shared >= joint / 2 and near and box.freq_low_hz <= centre_hz + true.centre_hz <= box.freq_high_hz:
+                free.remove(box)
+                hits += 1
+                break
+    return 2 * hits / (len(found) + len(placed))
