@@ -156,7 +156,7 @@ class Senders:
         return bool(at_edges.any(1).all()) and _gap(piece, host) <= host.width
 
     def _flares(self, piece: Piece, host: Piece) -> bool:
-        """Whether it is a moment in which the host's skirt is a little higher than usual, as a loud passage of FM is."""
+        """Whether it is a moment in which the skirt of the host is higher than usual, as in a loud passage of FM."""
         if 8 * piece.on.sum() > host.on.sum():
             return False
         bins = self.power[:, piece.left : piece.right]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -198,7 +199,7 @@ def busy(tmp_path_factory):
 @given(st.lists(st.integers(0, 9765), max_size=12))
 def test_nothing_depends_on_where_blocks_end_or_on_a_look_at_what_is_open(busy, cuts):
     tracker, found, edges = Tracker(busy), [], [0, *sorted(cuts), busy.rows]
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in itertools.pairwise(edges):
         found += tracker.feed(busy.read(start, stop))
         if start % 3 == 1:
             tracker.so_far()
