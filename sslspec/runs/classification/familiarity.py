@@ -1,8 +1,8 @@
 """Tell what is like no labelled class, by the distance to the nearest training signal that belongs to one.
 
 A training signal belongs to one if it lies as near to a label as the labels of a class lie to each other, or if a
-chain of near neighbours leads from it to such a signal. So a class that nobody labelled stays unfamiliar, although
-the model was trained on its rows.
+chain of near neighbours leads from it to such a signal. It does not if it lies in a crowd that is too large to be
+without a label by chance. So a class that nobody labelled stays unfamiliar, although the model was trained on its rows.
 """
 
 from typing import NamedTuple
@@ -16,7 +16,8 @@ from sslspec.ops.vectors import distances
 _MOST_ROWS = 2000
 _NEIGHBOUR_QUANTILE = 0.98  # of the training rows have a neighbour within the radius, before its margin
 _MARGIN, _BROAD_MARGIN = 1.05, 1.25
-_LABEL_QUANTILE = 0.95
+_LABEL_QUANTILE, _FAR_QUANTILE = 0.95, 0.8  # of the distances from a label to the next of its class
+_MOST_MISSING_LABELS = 5.0  # by chance, under one row in a hundred lacks as many
 _TRUSTED_PAIRS = 10  # with fewer labels that have another of their class, the unlabelled rows help to set the reach
 _TRUST_AT_RADIUS, _LEAST_TRUST = 0.2, 0.01  # the second keeps the classes in their order
 _FADE = 0.01  # of the radius
@@ -24,15 +25,14 @@ _FADE = 0.01  # of the radius
 
 class Familiarity(NamedTuple):
     members: np.ndarray  # float16 (M, D), about `centre` and in units of the radius
+    strangers: np.ndarray  # likewise, the rows of crowds without a label
     centre: np.ndarray
     radius: np.ndarray
 
     def __call__(self, features: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The `probabilities` (n, K), evened out for what is unfamiliar; and which rows (n,) are."""
-        members = self.members.astype(np.float32)
         points = ((features - self.centre) / self.radius).astype(np.float32)
-        squared = ((members**2).sum(1) - points @ (2 * members.T)).min(1) + (points**2).sum(1)
-        beyond = np.sqrt(np.maximum(squared, 0)) - 1
+        beyond = _nearest(points, self.members) - np.minimum(_nearest(points, self.strangers), 1)
         odds = (1 / _TRUST_AT_RADIUS - 1) * np.exp(np.clip(beyond / _FADE, -50, 50))
         trust = np.maximum(1 / (1 + odds), _LEAST_TRUST)[:, None]
         possible = probabilities > 0  # a class without a label has none
@@ -47,20 +47,39 @@ class Familiarity(NamedTuple):
 
         centre, known = features.mean(0), label != UNKNOWN
         between = distances(*[(features - centre).astype(np.float64)] * 2)
-        to_peers = _to_peers(between, label, group)
+        to_peers, to_label = _to_peers(between, label, group), between[:, known].min(1)
         pairs = _finite(to_peers[np.ix_(known, known)].min(1))  # from each label to the nearest of its class
         if radius is None:
             link = radius = _usual_step(between, to_peers, label)
+            far = to_label > max(radius, np.quantile(pairs, _FAR_QUANTILE) if len(pairs) else np.inf)
+            strange = far & (_labels_expected_nearer(between, label) > _MOST_MISSING_LABELS)
             reach = np.quantile(pairs, _LABEL_QUANTILE) if len(pairs) else 0
             if len(pairs) < _TRUSTED_PAIRS and not known.all():
-                reach = max(reach, _MARGIN * np.median(between[np.ix_(~known, known)].min(1)))
+                reach = max(reach, _MARGIN * np.median(to_label[~known]))
         else:
             link = reach = radius / 2
+            strange = np.zeros(len(label), bool)
             # A class may be broader than the features' own scale, as a modulation is than a protocol.
             radius = max(radius, _BROAD_MARGIN * np.median(pairs) if len(pairs) else 0)
         _, cluster = connected_components(between <= link, directed=False)
-        members = features[np.isin(cluster, cluster[known | (between[:, known].min(1) <= reach)])]
-        return cls(((members - centre) / radius).astype(np.float16), centre, np.asarray(radius, np.float32))
+        member = np.isin(cluster, cluster[known | (to_label <= reach)]) & ~strange
+        points = ((features - centre) / radius).astype(np.float16)
+        return cls(points[member], points[strange], centre, np.asarray(radius, np.float32))
+
+
+def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The root is taken after the minimum, which halves the time of a large prediction."""
+    others = others.astype(np.float32)
+    squared = ((others**2).sum(1) - points @ (2 * others.T)).min(1, initial=np.inf) + (points**2).sum(1)
+    return np.sqrt(np.maximum(squared, 0))
+
+
+def _labels_expected_nearer(between: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """Among the rows nearer to each than its nearest label, if they were labelled as often as that label's class."""
+    known = label != UNKNOWN
+    to_labels, classes = between[:, known], label[known]
+    own, nearer = classes[to_labels.argmin(1)], (between < to_labels.min(1, keepdims=True)).sum(1)
+    return nearer * np.bincount(classes)[own] / np.bincount(own)[own]
 
 
 def _to_peers(between: np.ndarray, label: np.ndarray, group: np.ndarray | None) -> np.ndarray:
