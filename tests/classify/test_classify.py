@@ -2,6 +2,7 @@ import csv
 import dataclasses
 import json
 import shutil
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -18,6 +19,7 @@ from sslspec.io.signals import Signals, Source
 from sslspec.runs.config_files import load_config
 from sslspec.runs.training_context import TrainingContext
 from sslspec.simulate.frames import simulate_signals
+from sslspec.weights import shipped
 
 TINY = {"train.steps": 2, "train.batch_size": 16, "series.model.widths": (8,), "iq.model.width": 8}
 NAMES = np.array(["<b>slow</b>", "=middle", "fast"])
@@ -114,6 +116,27 @@ def test_radio_frames_are_classified_from_few_labels():
     result = fit(dataclasses.replace(pool, label=np.where(np.isin(range(300), shown), pool.label, -1)))
     assert (result.model.assess(test.x).probabilities.argmax(1) == test.label).mean() > 0.9
     assert {"contrast", "family", "settings"} <= set(result.history[0])
+
+
+def test_radio_frames_take_a_copy_of_the_shipped_encoder_and_no_pretraining():
+    frames = simulate_signals(22, "awgn")
+    result = classify.fit(
+        load_config("classify"), dataclasses.replace(frames, label=np.full(22, -1)), TrainingContext()
+    )
+    assert result.metrics == {"steps": 0, "shipped_encoder": shipped("frames").settings["identity"]}
+    jax.tree.map(
+        np.testing.assert_array_equal, result.model.save().arrays["encoder"], shipped("frames").arrays["encoder"]
+    )
+
+
+def test_refit_renews_a_model_of_format_1(tmp_path, monkeypatch):
+    stored = Path(__file__).parents[1] / "stored_runs/v1"
+    run = shutil.copytree(stored / "classify_series", tmp_path / "run")
+    monkeypatch.chdir(stored)
+    before = read(run / "predictions.csv")
+    refit(classify, run)
+    assert jobs.load_classifier(run).familiarity
+    assert [row["label"] for row in read(run / "predictions.csv")] == [row["label"] for row in before]
 
 
 def test_structure_tells_noise_from_signal():
