@@ -43,6 +43,8 @@ def main(argv: Sequence[str] | None = None) -> None:
                 raise
             traceback.print_exc()
         _exit(message or repr(error), _BAD_INPUT if isinstance(error, InputError) else _FAILED)
+    if arguments.exit_code:
+        sys.exit(arguments.exit_code)
 
 
 def _explain(error: Exception) -> str:

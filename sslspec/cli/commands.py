@@ -26,7 +26,8 @@ sslspec learns from radio spectrum without labels.
 Catalogue a recording
   sslspec --config=explore --config.data.path=sweep.csv --workdir=runs/roof
   sslspec report --workdir=runs/roof                      redraw, after editing the names
-  sslspec predict --model=runs/roof --input=tuesday.csv   apply a model to a new file
+  sslspec predict --model=runs/roof --input=tuesday.csv   apply a model to a new file, and say what changed
+      [--fail_on_events]                                  exit with 3 if anything did
   sslspec export --workdir=runs/roof --output=roof.csv    each transmission; .sigmf-meta for IQ
       [--occupancy] [--transmission=ID]                   each emitter by hour; the samples of one
 
@@ -50,6 +51,7 @@ Look and compare
   --distributed             train on several hosts; outside Slurm and Cloud TPU add --coordinator=HOST:PORT,
                             --processes=N and --process_id=I"""
 
+_EVENTS_FOUND = 3
 _logger = logging.getLogger("sslspec")
 
 
@@ -77,7 +79,17 @@ def _prepare(arguments: Arguments) -> list[str]:
 
 def _predict(arguments: Arguments) -> list[str]:
     options, model = read_options(arguments.overrides), local_run(arguments.model)
-    return _in_workdir(arguments, lambda workdir: jobs.predict(model, arguments.input, workdir, options), "predict")
+    if arguments.fail_on_events:
+        jobs.load_cataloguer(model).require_baseline()
+
+    def act(workdir: Path) -> list[str]:
+        from sslspec.results.events import count_events
+
+        lines = jobs.predict(model, arguments.input, workdir, options)
+        arguments.exit_code = _EVENTS_FOUND if arguments.fail_on_events and count_events(workdir) else 0
+        return lines
+
+    return _in_workdir(arguments, act, "predict")
 
 
 def _report(arguments: Arguments) -> list[str]:
@@ -162,7 +174,7 @@ def _first_cell_config(arguments: Arguments) -> ConfigDict:
 _HOST_FLAGS = ("distributed", "coordinator", "processes", "process_id")
 COMMANDS = {
     "train": Command(_train, ("config",), ("workdir", *_HOST_FLAGS), _named_config),
-    "predict": Command(_predict, ("model", "input"), ("workdir",), _reading_config),
+    "predict": Command(_predict, ("model", "input"), ("workdir", "fail_on_events"), _reading_config),
     "report": Command(_report, ("workdir",)),
     "export": Command(_export, ("workdir", "output"), ("occupancy", "transmission")),
     "suggest": Command(_suggest, ("workdir",), ("count",)),

@@ -30,12 +30,14 @@ class Arguments:
     """Every command's flags. A field's type decides how its flag is read."""
 
     overrides: dict[str, Any] = dataclasses.field(default_factory=dict)  # of --config.KEY=VALUE, by dotted key
+    exit_code: int = 0  # no flag: a command that did its work may set it
     config: str = ""
     workdir: str = ""
     model: str = ""
     input: str = ""
     output: str = ""
     count: int = 50
+    fail_on_events: bool = False
     occupancy: bool = False
     transmission: int | None = None
     grid: list = dataclasses.field(default_factory=list)

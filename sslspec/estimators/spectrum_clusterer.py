@@ -24,6 +24,7 @@ from sslspec.results.assignments import Assignments
 from sslspec.results.boxes import named_transmissions
 from sslspec.results.catalogue import Catalogue
 from sslspec.results.emitters import Emitter, named_emitters
+from sslspec.results.events import EVENT_COLUMNS, named_events
 from sslspec.results.names import Names
 from sslspec.results.store import load_store
 from sslspec.results.transmissions import TRANSMISSIONS_FILE, TransmissionTable
@@ -103,6 +104,14 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         """The `emitters` and `transmissions` of a new recording, like `emitters_` and `transmissions_`."""
         check_is_fitted(self)
         return self._tables_of(self.cataloguer_.catalogue(self._recording(X)))
+
+    def events(self, X: RecordingLike) -> pl.DataFrame:
+        """How a new recording differs from the one that was learnt, with the columns of `events.csv`."""
+        check_is_fitted(self)
+        self.cataloguer_.require_baseline()
+        recording = self._recording(X)
+        events = self.cataloguer_.catalogue(recording).events or []
+        return pl.DataFrame(named_events(events, self.cataloguer_.names, recording.timezone), schema=EVENT_COLUMNS)
 
     def predict(self, X: RecordingLike) -> np.ndarray:
         """Each tile's cluster, or -1 for a tile unlike anything seen in `fit`."""

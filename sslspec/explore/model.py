@@ -8,24 +8,22 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from sslspec.activity.transmission import Transmission
 from sslspec.errors import InputError
-from sslspec.explore.exemplars import Exemplars
-from sslspec.explore.kinds import find_kinds
-from sslspec.explore.places import Place, assign_emitters
+from sslspec.explore.events.baseline import Baseline
+from sslspec.explore.places import Place
+from sslspec.explore.prediction import predict
 from sslspec.features.describer import Described, Describer
 from sslspec.io.atomic import plain
+from sslspec.io.recording import Segment
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
 from sslspec.ops.vectors import distances
 from sslspec.results.catalogue import Catalogue
 from sslspec.runs.clustering.collector import catalogue_of_boxes
-from sslspec.runs.clustering.recipe import MAX_CLUSTERS, UNKNOWN
-from sslspec.runs.clustering.survey import survey
+from sslspec.runs.clustering.recipe import UNKNOWN
 
 IDLE = 0
 _FEATURES = 32
-_MOST_UNKNOWN = 2048
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -36,6 +34,7 @@ class ExploreModel:
     exemplars: np.ndarray  # (N, D)
     clusters: np.ndarray  # (N,) from 1, as 0 is for idle tiles
     places: tuple[Place, ...]  # by emitter
+    baseline: Baseline | None = None  # format 1 had none
 
     occupancy_per_tile: ClassVar[bool] = True
 
@@ -53,38 +52,20 @@ class ExploreModel:
         cluster = np.append(self.clusters, UNKNOWN)[np.where(distance <= self.describer.familiar_distance, nearest, -1)]
         return said_columns(described) | {"exemplar": nearest, "distance": np.minimum(distance, 99), "cluster": cluster}
 
-    def catalogue(self, grid: TileGrid) -> Catalogue:
-        """Of a new recording. Kinds that were never learnt are all unknown, but each makes emitters of its own."""
-        segments = grid.recording.segments
+    def check_input(self, segments: Sequence[Segment]) -> None:
         if self.describer.needs_samples and (bare := [one.source for one in segments if one.samples is None]):
             raise InputError(
                 f"this model knows emitters by their IQ samples, and {bare[0]} has none; "
                 "train on a recording of its kind, or with --config.signature.use_iq=False"
             )
-        strangers = Exemplars(_MOST_UNKNOWN)
 
-        def examine(found: Sequence[Transmission]) -> dict[str, Any]:
-            described = self.describer.describe(found)
-            columns = self.recognise(described)
-            if (new := columns["cluster"] == UNKNOWN).any():
-                columns["cluster"][new] = -1 - strangers.add(described.points[new], np.ones(new.sum()))
-            return columns
-
-        surveyed = survey(grid, examine)
-        new_kinds = np.append(
-            self.k + find_kinds(strangers.points, strangers.weights, 1.0, MAX_CLUSTERS)[strangers.row_of], 0
-        )
-
-        def with_new_kinds(part: pl.DataFrame) -> pl.DataFrame:
-            cluster = part["cluster"].to_numpy()
-            return part.with_columns(cluster=np.where(cluster < 0, new_kinds[np.maximum(-1 - cluster, -1)], cluster))
-
-        table, _ = assign_emitters(
-            surveyed.table.mapped(with_new_kinds), segments, self.places, not self.describer.needs_samples
-        )
+    def catalogue(self, grid: TileGrid) -> Catalogue:
+        """Of a new recording. Kinds that were never learnt are all unknown, but each makes emitters of its own."""
+        found = predict(self, grid, with_events=True)
         known = pl.when(pl.col("cluster") < self.k).then("cluster").otherwise(UNKNOWN)
-        table = table.mapped(lambda part: part.with_columns(cluster=known))
-        return catalogue_of_boxes(surveyed._replace(table=table), self.k, self.features, seed=0)
+        table = found.surveyed.table.mapped(lambda part: part.with_columns(cluster=known))
+        catalogue = catalogue_of_boxes(found.surveyed._replace(table=table), self.k, self.features, seed=0)
+        return dataclasses.replace(catalogue, events=found.events)
 
     @functools.cached_property
     def features(self) -> np.ndarray:
@@ -97,6 +78,9 @@ class ExploreModel:
 
     def save(self) -> SavedModel:
         saved = self.describer.save()
+        if self.baseline:
+            usual = self.baseline.save()
+            saved = SavedModel(saved.settings | usual.settings, saved.arrays | usual.arrays)
         settings = saved.settings | {"places": [dataclasses.asdict(place) for place in self.places]}
         return SavedModel(plain(settings), saved.arrays | {"exemplars": self.exemplars, "clusters": self.clusters})
 

@@ -12,6 +12,8 @@ from ml_collections import ConfigDict
 from sslspec.activity.transmission import Transmission
 from sslspec.errors import InputError
 from sslspec.explore import format1
+from sslspec.explore.events.baseline import Baseline
+from sslspec.explore.events.learning import BaselineLearner
 from sslspec.explore.exemplars import Exemplars
 from sslspec.explore.kinds import find_kinds
 from sslspec.explore.model import IDLE, ExploreModel, said_columns
@@ -59,7 +61,8 @@ def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
         clarity = np.clip([one.snr_db / _CLEAR_SNR_DB for one in found], 0.1, 1) ** 2
         return said_columns(described) | {"exemplar": exemplars.add(described.points, clarity)}
 
-    surveyed = survey(grid, examine)
+    learner = BaselineLearner(grid.recording)
+    surveyed = survey(grid, examine, learner.add)
     if not len(surveyed.table):
         _logger.warning("Nothing rises above the noise, so there is nothing to learn and one idle cluster.")
     most = (settings.k or settings.max_k) - 1
@@ -72,6 +75,7 @@ def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
 
     table, places = assign_emitters(surveyed.table.mapped(with_kinds), segments, (), by_place=not has_iq)
     table, model = _without_empty_kinds(table, ExploreModel(describer, exemplars.points, kinds, tuple(places)))
+    model = dataclasses.replace(model, baseline=learner.baseline(table, model.places))
     if model.k < settings.k:
         _logger.warning("There are too few different transmissions for %d clusters; making %d.", settings.k, model.k)
     catalogue = catalogue_of_boxes(surveyed._replace(table=table), model.k, model.features, config.seed)
@@ -86,7 +90,7 @@ def restore(saved: SavedModel) -> BoxModel | TileModel:
     if settings["describer"] == "embedding":
         describer = _embedding(saved)
     places = tuple(Place(**place) for place in settings["places"])
-    return ExploreModel(describer, arrays["exemplars"], arrays["clusters"], places)
+    return ExploreModel(describer, arrays["exemplars"], arrays["clusters"], places, Baseline.restore(saved))
 
 
 def _embedding(saved: SavedModel | None) -> Embedding:

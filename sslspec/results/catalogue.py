@@ -8,6 +8,7 @@ import numpy as np
 from sslspec.io.tiles import TileGrid
 from sslspec.results.cover import TileCover
 from sslspec.results.description import ClusterDescription
+from sslspec.results.events import Event
 from sslspec.results.overview import Waterfall
 from sslspec.results.panes import Pane
 from sslspec.results.transmissions import TransmissionTable
@@ -38,6 +39,7 @@ class Catalogue:
     uniform_features: Sample  # of tiles drawn at random
     balanced_features: Sample  # of as many tiles from each cluster, so that rare ones show on the map
     transmissions: TransmissionTable | None = None  # with their kinds and emitters; a model of tiles gives none
+    events: list[Event] | None = None  # of a prediction by a model that has a baseline
 
     @property
     def detected(self) -> np.ndarray:

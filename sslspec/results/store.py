@@ -13,6 +13,7 @@ from sslspec.errors import InputError
 from sslspec.io.atomic import open_atomic
 from sslspec.results.assignments import Assignments
 from sslspec.results.emitters import Emitter
+from sslspec.results.events import Event
 from sslspec.results.names import Names
 
 STORE_FILE = "catalogue.npz"
@@ -26,6 +27,7 @@ class Store:
     names: Names  # as the run gave them, before any edit in its own folder
     page: dict[str, Any]  # `clustering_page.page_content`
     emitters: list[Emitter] | None = None  # None where the run holds only tiles, and no transmissions.parquet
+    events: list[Event] | None = None  # None but for a prediction by a model that has a baseline
 
 
 def save_store(folder: Path, store: Store) -> None:
@@ -37,6 +39,7 @@ def save_store(folder: Path, store: Store) -> None:
         "names": store.names.to_json(),
         "page": store.page,
         "emitters": store.emitters,
+        "events": store.events,
     }
     with (
         open_atomic(folder / STORE_FILE) as file,
@@ -66,4 +69,5 @@ def load_store(folder: Path) -> Store:
         Names.from_json(about["names"]),
         about["page"],
         about.get("emitters"),
+        about.get("events"),
     )

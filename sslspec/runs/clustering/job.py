@@ -82,6 +82,10 @@ class Cataloguer:
             self, names=names_in(run if (run / "model").is_dir() else run.resolve().parent, self.names)
         )
 
+    def require_baseline(self) -> None:
+        if getattr(self.model, "baseline", None) is None:
+            raise InputError("this model has no baseline, so it gives no events; train one with --config=explore")
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A model holds compiled functions and device arrays, and its saved form does not.
         return Cataloguer.restore, (self.save(), self.restore_model)
@@ -166,7 +170,13 @@ def predict(
     cataloguer = dataclasses.replace(cataloguer, services=_services(cataloguer.services, data))
 
     def work() -> Outcome:
-        return _write(workdir, cataloguer, cataloguer.catalogue(recording), boxes, Path(input_path).name)
+        catalogue = cataloguer.catalogue(recording)
+        metrics, lines = _write(workdir, cataloguer, catalogue, boxes, Path(input_path).name)
+        if catalogue.events is None and cataloguer.recipe == "explore":
+            lines.insert(
+                0, "This model is of format 1, which has no baseline, so it gives no events. Train it again for those."
+            )
+        return Outcome(metrics, lines)
 
     return this_run.predict("clustering", model_dir, data, recording.fingerprint, work)
 

@@ -15,6 +15,7 @@ from sslspec.report import clustering_page
 from sslspec.results.assignments import Assignments
 from sslspec.results.catalogue import Catalogue
 from sslspec.results.emitters import EMITTERS_FILE, Emitter, summarise, what_it_is, write_emitters
+from sslspec.results.events import event_summary, named_events, write_events
 from sslspec.results.names import (
     EMITTER_NAMES_FILE,
     NAMES_FILE,
@@ -58,7 +59,8 @@ def write(
 ) -> list[str]:
     """Write every output, and return the closing lines. Edited names in `folder` are kept and applied."""
     page, emitters = clustering_page.page_content(catalogue, history, metrics, title), emitters_of(catalogue, services)
-    store = Store(Assignments.of(catalogue, occupancy_per_tile), _with_emitters(names, emitters), page, emitters)
+    names = _with_emitters(names, emitters).with_emitters({one["emitter"]: "" for one in catalogue.events or ()})
+    store = Store(Assignments.of(catalogue, occupancy_per_tile), names, page, emitters, catalogue.events)
     # Names go first: should the run die in between, the next one finds names that equal its own.
     _write_names(
         folder, store, [name for name in (NAMES_FILE, EMITTER_NAMES_FILE) if not _is_edited(folder / name, store)]
@@ -111,6 +113,9 @@ def _draw(folder: Path, store: Store) -> list[str]:
         write_emitters(folder, store.emitters, names, assignments.timezone)
         lines = _emitter_summary(store.emitters, names, folder)
         advice = f"To name kinds or emitters, edit {NAMES_FILE} or {EMITTER_NAMES_FILE} there"
+    if store.events is not None:
+        write_events(folder, events := named_events(store.events, names, assignments.timezone))
+        lines = event_summary(events, folder) + lines
     assignments.write(folder, names)
     write_text(report, clustering_page.render(store.page, names, assignments.occupancy_per_tile))
     return [*lines, f"Open {report}. {advice} and run: sslspec report --workdir={folder}"]

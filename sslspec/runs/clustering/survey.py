@@ -15,6 +15,7 @@ from sslspec.results.transmissions import TransmissionTable, frame_of
 
 _BATCH = 256  # transmissions that are examined at once; each may hold a megabyte of samples
 _BATCH_SAMPLES = 1 << 22
+_BATCH_BANDS = 1024  # a caller may hold something of each band until its transmissions are examined
 _logger = logging.getLogger(__name__)
 
 
@@ -43,13 +44,14 @@ def survey(
 
     hidden = None if _logger.isEnabledFor(logging.INFO) else True
     with tqdm(desc="Cataloguing", total=len(grid), unit="tile", disable=hidden, delay=1) as bar:
-        for scanned in scan(grid.bands()):
+        for number, scanned in enumerate(scan(grid.bands()), 1):
             found.waterfall.add(scanned.power_db)
             found.airtime.add(scanned.band.segment, scanned.power_db)
             if on_band:
                 on_band(scanned)
             batch += scanned.transmissions
-            if len(batch) >= _BATCH or sum(len(one.baseband.samples) for one in batch if one.baseband) > _BATCH_SAMPLES:
+            samples = sum(len(one.baseband.samples) for one in batch if one.baseband)
+            if len(batch) >= _BATCH or samples > _BATCH_SAMPLES or (batch and number % _BATCH_BANDS == 0):
                 add_batch()
             bar.update(scanned.band.tiles.stop - scanned.band.tiles.start)
     if batch:

@@ -1,0 +1,1 @@
+"""Learn what is usual on the air, and say what has changed."""
