@@ -69,7 +69,9 @@ class Baseline:
 
 
 def _band(arrays: dict[str, Any]) -> Band:
-    fields = {key: value if value.ndim else value.item() for key, value in arrays.items() if key != "habits"}
+    fields = {
+        key: value if np.ndim(value) else np.asarray(value).item() for key, value in arrays.items() if key != "habits"
+    }
     return Band(**fields, habits=Habits(**arrays["habits"]))
 
 

@@ -107,7 +107,7 @@ class EventDetector:
     def decide(self, *, ended: bool = False) -> list[Event]:
         """The events in what has been taken. If the segment has `ended`, its last rows count too."""
         looks, self._waiting = self._waiting + (self.looks.flush() if ended else []), []
-        hearings, events = collections.deque(sorted(self._hearings, key=lambda one: one.due)), []
+        hearings, events = collections.deque(sorted(self._hearings, key=lambda one: one.due)), list[Event]()
         for look in looks:
             events += self._heard_until(look.clock - look.seconds, hearings)
             self._last = look
