@@ -53,6 +53,15 @@ class Piece:
     def centre(self) -> float:
         return (self.left + self.right) / 2
 
+    @property
+    def wander(self) -> float:
+        """The standard deviation of its centroid, as a share of its core."""
+        weights = self.power + 1e-300
+        return float(np.sqrt(np.cov(self.centroid, aweights=weights, ddof=0))) / self.width if len(weights) > 1 else 0.0
+
+    def rows(self) -> np.ndarray:
+        return self.top + np.flatnonzero(self.on)
+
     def runs(self) -> np.ndarray:
         return runs_of(self.on) + self.top
 

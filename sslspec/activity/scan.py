@@ -61,7 +61,7 @@ class ScannedBand:
         for found in self.findings:
             rows, own = found.rows_in(self.band)
             for piece in found.pieces:
-                on = piece.top + np.flatnonzero(piece.on)
+                on = piece.rows()
                 active[on[(on >= rows.start) & (on < rows.stop)] - rows.start + own.start, piece.left : piece.right] = (
                     True
                 )

@@ -1,4 +1,4 @@
-"""Every threshold of the detector and the tracker, with its unit and its reason."""
+"""The thresholds that the parts of the tracker share, each with its unit and its reason."""
 
 import dataclasses
 
@@ -9,6 +9,7 @@ class Thresholds:
     seed_sigmas: float = 5.2  # a box of the search is worth fitting: about once in ten million pixels of noise
     detection_sigmas: float = 7.0  # a fitted box is real: less than once in an hour and a megahertz of noise
     valley_sigmas: float = 4.0  # each of a peak and a valley may stray this far by chance
+    keyed_sigmas: float = 4.0  # two envelopes depend on each other
     # As log-likelihood ratios, in nats.
     switch_nats: float = 10.0  # the evidence that it takes to switch between on and off
     # In dB.
@@ -21,6 +22,8 @@ class Thresholds:
     hop_gain_db: float = 6.0  # a hop that leaves the others by more holds a wide signal
     # As a share of energy.
     crumb_share: float = 0.03  # what has less of a signal's neither widens its core nor, at its edges, is another
+    # As Pearson's r.
+    least_correlation: float = 0.3  # less comes of a shared gain or of shared interference
     # In seconds.
     packet_gap_s: float = 0.1  # packets of one sender that are closer are one transmission
 

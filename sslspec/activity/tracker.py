@@ -10,7 +10,7 @@ from sslspec.activity.detector import Peeler
 from sslspec.activity.measurement import MOST_SAMPLES, measure, tune
 from sslspec.activity.pieces import Piece
 from sslspec.activity.rises import Rises
-from sslspec.activity.senders import Senders
+from sslspec.activity.senders import one_for_each_sender
 from sslspec.activity.thresholds import THRESHOLDS
 from sslspec.activity.tracks import Track, Tracks
 from sslspec.activity.transmission import Transmission
@@ -69,9 +69,7 @@ class Tracker:
         for window in windows:
             floor, gain = self._noise_power(window)
             peeler = Peeler(window.ratio, window.weight, floor, gain, window.floor.noise, self._gap, window.own)
-            pieces = Senders(
-                len(gain), window.first_row, window.ratio, window.floor.noise, window.weight, self._channeliser
-            ).group(peeler.peel())
+            pieces = one_for_each_sender(peeler.peel(), window, self._channeliser)
             if self._on_window:
                 self._on_window(window, pieces)
             tracks = self._tracks.add(pieces, window.first_row, window.own)

@@ -106,7 +106,7 @@ class Tracks:
         follows = top >= track.bottom - 2
         if follows and waited <= 1 and shared >= 0 and widths[1] <= 4 * widths[0] and lengths[1] <= 16 * lengths[0]:
             return True  # it glides or steps on, as a chirp does
-        # A signal that moves within its band fills only a part of it at a time.
+        # A signal that moves within its band, or is pulsed, may show only a part of it at a time.
         band, inside = track.right - track.left, min(track.right, piece.right) - max(track.left, piece.left)
-        moving = follows or track.area < 0.6 * track.on_rows * band
-        return moving and inside >= 0.8 * min(band, piece.width) and band / 16 <= piece.width <= 4 * band
+        moving = follows or track.area < 0.6 * (track.bottom - track.top) * band
+        return moving and inside >= 0.8 * min(band, piece.width) and band / 16 <= piece.width <= 8 * band
