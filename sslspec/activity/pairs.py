@@ -17,6 +17,7 @@ from sslspec.activity.windows import Window
 
 _COMPARED_ROWS = 256
 _KEYING_ROWS = 16  # fading and automatic gain are slower
+_VAGUE_ROWS = 8  # at most, of the ends of a faint piece
 _TONE_ROWS = 65  # FSK uses both its tones within so many
 
 
@@ -91,7 +92,7 @@ class Pair:
     def switched(self) -> bool:
         """Whether they start and stop together, and at least one of the two is seen in the window."""
         piece, host = self.piece, self.host
-        slack = 1 + (piece.bottom - piece.top) // 16 * (self.channeliser is not None)
+        slack = 1 + min((piece.bottom - piece.top) // 16, _VAGUE_ROWS) * (self.channeliser is not None)
         together = max(abs(piece.top - host.top), abs(piece.bottom - host.bottom)) <= slack
         seen = min(piece.top, host.top) > slack or max(piece.bottom, host.bottom) < len(self.window.ratio) - slack
         return together and seen and self.rows_are_brief
@@ -110,11 +111,17 @@ class Pair:
             self.piece.level < 4 * spill_bound(self.host.level, self.host.width, self.host.width / 2 + self.gap)
         )
 
-    @property
+    @functools.cached_property
     def mirrored(self) -> bool:
+        """Whether the piece is the host's conjugate, on the other side of the centre: a receiver's image of it."""
         if not (self.channeliser and self.channeliser.is_complex):
             return False
-        return abs(self.piece.centre + self.host.centre - self.channeliser.fft_size - 1) < self.host.width / 2 + 1
+        mirror, (top, bottom) = self.channeliser.fft_size + 1 - self.host.centre, self.shared_rows
+        if abs(self.piece.centre - mirror) > self.host.width / 2 + 1 or bottom <= top:
+            return False
+        rows = self.window.first_row + top, self.window.first_row + min(bottom, top + _COMPARED_ROWS)
+        both = [self.channeliser.tune(*rows, centre, self.host.width).samples for centre in (self.host.centre, mirror)]
+        return bool(abs(both[0] @ both[1]) > THRESHOLDS.least_correlation * np.prod(np.linalg.norm(both, axis=1)))
 
     @property
     def stacked(self) -> bool:

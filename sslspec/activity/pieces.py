@@ -59,6 +59,10 @@ class Piece:
         weights = self.power + 1e-300
         return float(np.sqrt(np.cov(self.centroid, aweights=weights, ddof=0))) / self.width if len(weights) > 1 else 0.0
 
+    @property
+    def longest_run(self) -> int:
+        return int(np.diff(self.runs()).max())
+
     def rows(self) -> np.ndarray:
         return self.top + np.flatnonzero(self.on)
 

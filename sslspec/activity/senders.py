@@ -14,6 +14,7 @@ from sslspec.activity.units import ratio_of
 from sslspec.activity.windows import Window
 
 _NEAREST = 4  # hosts of which a piece may be a part
+_BURST_ROWS = 32  # two senders seldom share so brief a moment, though they may share a longer slot
 _GRAZED_ROWS = 2  # by which a row's window blurs an edge
 
 
@@ -102,7 +103,7 @@ def _is_ghost(pair: Pair) -> bool:
         return True
     if pair.channeliser is None or not pair.rows_are_brief:
         return False
-    if pair.mirrored and pair.weaker_by(THRESHOLDS.image_db):
+    if pair.mirrored:
         return True
     # What is keyed splashes all the time. A receiver's harmonics are keyed with it, wherever they fall.
     steps = np.abs(np.diff(pair.host.power))
@@ -146,7 +147,7 @@ def _in_step(pairs: list[Pair]) -> Pair | None:
     explained = np.zeros(len(rows), bool)
     for pair in pairs:
         own = pair.host.rows()
-        if not pair.weaker_by(THRESHOLDS.valley_db) or not (pair.switched or 2 * len(own) < len(window.ratio)):
+        if not pair.weaker_by(THRESHOLDS.valley_db) or not (pair.switched or pair.host.longest_run <= _BURST_ROWS):
             continue
         meanwhile = np.searchsorted(own, rows - _GRAZED_ROWS) < np.searchsorted(own, rows + _GRAZED_ROWS, "right")
         share = meanwhile.sum() / len(own)
@@ -154,9 +155,7 @@ def _in_step(pairs: list[Pair]) -> Pair | None:
             possible = True
         else:
             span = window.first_row + pair.host.top, window.first_row + pair.host.bottom
-            possible = share > 0.7 and (
-                pair.mirrored or pair.weaker_by(THRESHOLDS.image_db) or channeliser.clipped(*span)
-            )
+            possible = share > 0.7 and (pair.weaker_by(THRESHOLDS.distortion_db) or channeliser.clipped(*span))
         if possible:
             explained |= meanwhile
             causes.append(pair)

@@ -17,7 +17,7 @@ class Thresholds:
     valley_db: float = 3.0  # a dip this deep parts two neighbours
     core_db: float = 20.0  # what lies this far below a signal's peak counts as off
     alike_db: float = 10.0  # one sender's tones, packets and skirts vary by less
-    image_db: float = 20.0  # receivers reject their mirror image by more
+    distortion_db: float = 20.0  # a receiver that does not clip keeps its own products this far down
     gain_step_db: float = 0.3  # a smaller change of the whole band's level is left to the least contrast
     hop_gain_db: float = 6.0  # a hop that leaves the others by more holds a wide signal
     # As a share of energy.

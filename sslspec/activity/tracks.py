@@ -100,8 +100,8 @@ class Tracks:
             # A ramp or a fade is brief. What is far weaker and lasts is another sender.
             length = track.bottom - track.top if weaker is last else piece.bottom - piece.top
             return alike or length <= max(self._gap, 2)
-        if not alike:
-            return False
+        if not alike:  # a row that only grazes a pulse shows a part of its band
+            return weaker.bottom - weaker.top <= 2 <= self._gap and shared >= 0.8 * weaker.width >= stronger.width / 16
         widths, lengths = sorted((last.width, piece.width)), sorted(one.bottom - one.top for one in (last, piece))
         follows = top >= track.bottom - 2
         if follows and waited <= 1 and shared >= 0 and widths[1] <= 4 * widths[0] and lengths[1] <= 16 * lengths[0]:

@@ -14,7 +14,8 @@ from sslspec.results.transmissions import TransmissionTable
 
 _LEAST_PLACES = 4  # at fewer, a kind is several devices and not one that moves
 _CHANNEL_DUTY = 0.2
-_SAME_WIDTH = 3.0
+_CHANNEL_SPREAD = 0.05  # one train of bursts makes no channel
+_SAME_WIDTH = 2.0
 _HOPPER_SPREAD_DB = 2.0
 
 
@@ -45,6 +46,7 @@ class _Spot:
     cells: np.ndarray  # rows of the table of cells
     count: float
     time: float
+    spread: float  # the standard deviation of when its transmissions start, as a share of the recording
     channel: bool = False
 
 
@@ -56,27 +58,11 @@ def assign_emitters(
     With `by_place`, a channel keeps one emitter and one kind, whatever the lengths of its transmissions.
     """
     spans = np.array([watched_span(segment) for segment in segments])
-    step, time = min(segment.bin_width_hz or 1.0 for segment in segments), pl.col("duration")
+    step = min(segment.bin_width_hz or 1.0 for segment in segments)
     cell = (pl.col("place") / step).round().cast(pl.Int64)
-    cells = table.sums(
-        ["cluster", cell.alias("cell")],
-        count=time * 0 + 1,
-        time=time,
-        centre=time * pl.col("place"),
-        width=time * pl.col("core_width").log(),
-    )
-    cells = cells.with_columns(pl.col("centre") / pl.col("time"), (pl.col("width") / pl.col("time")).exp()).sort(
-        "cluster", "cell"
-    )
-    emitter = np.array(
-        [
-            _known_at(known, cluster, centre, width, step, by_place)
-            for cluster, centre, width in cells.select("cluster", "centre", "width").iter_rows()
-        ]
-        if known
-        else [-1] * len(cells),
-        int,
-    )
+    cells = _cells(table, cell, segments)
+    centres = cells.select("cluster", "centre", "width").iter_rows()
+    emitter = np.array([_known_at(known, *row, step=step, by_place=by_place) for row in centres], int)
     first, spots = table.first_of_each("cluster"), list[_Spot]()
     for _, rows in itertools.groupby(np.flatnonzero(emitter < 0), cells["cluster"].to_numpy().__getitem__):
         spots += _with_channels_marked(list(_spots(cells, np.array(list(rows)), step)), spans, step)
@@ -102,7 +88,24 @@ def assign_emitters(
     return table.mapped(with_emitters), places
 
 
-def _known_at(known: Sequence[Place], cluster: int, centre: float, width: float, step: float, by_place: bool) -> int:
+def _cells(table: TransmissionTable, cell: pl.Expr, segments: Sequence[Segment]) -> pl.DataFrame:
+    """Each kind's transmissions summed up by bin. `moment` runs from 0 to 1 over the recording."""
+    rows = np.array([segment.rows for segment in segments])
+    origins = pl.Series(np.cumsum(rows) - rows - [segment.first_row for segment in segments])
+    time, moment = pl.col("duration"), (pl.lit(origins).gather(pl.col("segment")) + pl.col("row_start")) / rows.sum()
+    sums = {
+        "centre": time * pl.col("place"),
+        "width": time * pl.col("core_width").log(),
+        "moment": moment,
+        "square": moment**2,
+    }
+    cells = table.sums(["cluster", cell.alias("cell")], count=time * 0 + 1, time=time, **sums)
+    return cells.with_columns(pl.col("centre") / pl.col("time"), (pl.col("width") / pl.col("time")).exp()).sort(
+        "cluster", "cell"
+    )
+
+
+def _known_at(known: Sequence[Place], cluster: int, centre: float, width: float, *, step: float, by_place: bool) -> int:
     """A channel of its own kind comes first, then one of its kind that moves, then any channel that fits."""
     fitting = [
         (place.cluster != cluster, place.moves, abs(centre - (place.low + place.high) / 2), number)
@@ -129,18 +132,21 @@ def _spots(cells: pl.DataFrame, rows: np.ndarray, step: float) -> Iterator[_Spot
             float(usual),
             bool(high - low > 2 * usual + 2 * step),
         )
-        yield _Spot(place, rows[part], count[part].sum(), time[part].sum())
+        mean, square = (cells[name].to_numpy()[rows[part]].sum() / count[part].sum() for name in ("moment", "square"))
+        yield _Spot(place, rows[part], count[part].sum(), time[part].sum(), max(square - mean**2, 0) ** 0.5)
 
 
 def _with_channels_marked(spots: list[_Spot], spans: np.ndarray, step: float) -> list[_Spot]:
-    """A channel is a spot that its kind stays on, or comes back to more often than chance would."""
+    """A channel is a spot that its kind stays on, or keeps coming back to more often than chance would."""
     total, reach = sum(spot.count for spot in spots), spots[-1].place.high - spots[0].place.low
 
     def is_channel(spot: _Spot) -> bool:
         size = spot.place.high - spot.place.low + max(spot.place.width, 3 * step)
         by_chance = special.gammainc(spot.count, total * size / (reach + size)) * reach / size
         watched = spans[(spans[:, 0] <= spot.place.low) & (spot.place.low <= spans[:, 1]), 2].sum()
-        return not spot.place.moves and (by_chance < 0.05 or spot.time > _CHANNEL_DUTY * watched)
+        return not spot.place.moves and (
+            (by_chance < 0.05 and spot.spread > _CHANNEL_SPREAD) or spot.time > _CHANNEL_DUTY * watched
+        )
 
     return [dataclasses.replace(spot, channel=is_channel(spot)) for spot in spots]
 
@@ -177,7 +183,7 @@ def _joined(spots: list[_Spot]) -> _Spot:
     width = float(np.median([spot.place.width for spot in spots]))
     place = Place(spots[0].place.cluster, spots[0].place.low, spots[-1].place.high, width, moves=True)
     cells = np.concatenate([spot.cells for spot in spots])
-    return _Spot(place, cells, sum(spot.count for spot in spots), sum(spot.time for spot in spots))
+    return _Spot(place, cells, sum(spot.count for spot in spots), sum(spot.time for spot in spots), 0.0)
 
 
 def _one_a_channel(spots: list[_Spot], step: float, *, marked_only: bool) -> list[_Spot]:
