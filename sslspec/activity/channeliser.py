@@ -35,6 +35,7 @@ class Channeliser:
 
     def __init__(self, samples: Samples, bins: int, scale: float) -> None:
         self.is_complex, self.per_row = samples.is_complex, samples.per_row
+        self.row_seconds = samples.per_row / (samples.rate_hz or ASSUMED_RATE_HZ)
         self.fft_size = bins if samples.is_complex else 2 * bins
         self._samples, self._scale = samples, np.float32(1 / scale)
         self._zero_bin = bins // 2 + 0.5 if samples.is_complex else 0.5

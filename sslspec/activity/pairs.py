@@ -86,7 +86,7 @@ class Pair:
     @property
     def rows_are_brief(self) -> bool:
         """So brief that two senders seldom start and stop in the same ones. Those of audio are not."""
-        return self.channeliser is None or self.channeliser.is_complex
+        return self.channeliser is None or self.channeliser.row_seconds < THRESHOLDS.packet_gap_s / 4
 
     @functools.cached_property
     def switched(self) -> bool:

@@ -101,10 +101,10 @@ def _is_ghost(pair: Pair) -> bool:
         return _is_splash(pair)
     if _is_skirt(pair) or _is_splash(pair):
         return True
-    if pair.channeliser is None or not pair.rows_are_brief:
-        return False
     if pair.mirrored:
         return True
+    if pair.channeliser is None or not pair.rows_are_brief:
+        return False
     # What is keyed splashes all the time. A receiver's harmonics are keyed with it, wherever they fall.
     steps = np.abs(np.diff(pair.host.power))
     return (pair.near and steps.sum() > pair.host.power.sum() / 8) or pair.keyed_by_row().together
@@ -139,7 +139,7 @@ def _is_splash(pair: Pair) -> bool:
 
 
 def _in_step(pairs: list[Pair]) -> Pair | None:
-    """A side lobe or a product of distortion is on just when stronger signals are. It may be that of several in turn."""
+    """A side lobe or a product of distortion is on just when stronger signals are. It may have several in turn."""
     if not pairs or pairs[0].channeliser is None or not pairs[0].rows_are_brief:
         return None
     piece, window, channeliser = pairs[0].piece, pairs[0].window, pairs[0].channeliser

@@ -40,6 +40,8 @@ def summarise(table: TransmissionTable, segments: Sequence[Segment], services: S
         .agg(
             pl.col("peak_db", "freq_high_hz", "clipped").max(),
             pl.col("freq_low_hz").min(),
+            place_low=pl.col("place").min(),
+            place_high=pl.col("place").max(),
             first_seen=pl.col("time_start").min(),
             last_seen=pl.col("time_stop").max(),
             segment=pl.col("segment").min(),

@@ -24,12 +24,15 @@ _log = logging.getLogger(__name__)
 def default_fft_size(captures: Sequence[Capture], average: int) -> int:
     """Rows of about half a millisecond, or shorter ones if a typical capture would not fill a tile.
 
-    Mono audio gets bins of about 6 Hz instead.
+    What is no wider than audio gets bins of about 6 Hz instead.
     """
     rate_hz = np.median([capture.rate_hz for capture in captures if capture.rate_hz] or [0.0])
-    if not captures[0].encoding.is_complex and 0 < rate_hz <= _AUDIO_RATE_HZ:
+    if 0 < rate_hz * (1 + captures[0].encoding.is_complex) <= _AUDIO_RATE_HZ:
         longest = min(capture.count for capture in captures) // (average * 8)
-        return max(min(2 ** round(np.log2(rate_hz / _AUDIO_BIN_HZ)), 1 << longest.bit_length() >> 1), 2 * TILE)
+        return max(
+            min(2 ** round(np.log2(rate_hz / _AUDIO_BIN_HZ)), 1 << longest.bit_length() >> 1),
+            TILE * (2 - captures[0].encoding.is_complex),
+        )
     size = min(2 ** round(np.log2(max(rate_hz * _ROW_SECONDS, TILE))), _LARGEST_DEFAULT_FFT)
     length = np.median([capture.count for capture in captures])
     while size > TILE and size * average * TILE > length:

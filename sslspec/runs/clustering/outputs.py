@@ -126,7 +126,9 @@ def _about(emitter: Emitter) -> str:
     if emitter["centre_hz"] is None:
         width = emitter["bandwidth_hz"]
         words = (
-            [format_frequency(width, "Hz")] if width else [format_place(emitter["place"], emitter["place"], "bin", 1)]
+            [format_frequency(width, "Hz")]
+            if width
+            else [format_place(emitter["place_low"], emitter["place_high"], "bin", 1)]
         )
     else:
         width, low, high = emitter["bandwidth_hz"], emitter["freq_low_hz"], emitter["freq_high_hz"]
