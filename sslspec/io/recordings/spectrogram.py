@@ -27,17 +27,16 @@ def default_fft_size(captures: Sequence[Capture], average: int) -> int:
     What is no wider than audio gets bins of about 6 Hz instead.
     """
     rate_hz = np.median([capture.rate_hz for capture in captures if capture.rate_hz] or [0.0])
-    if 0 < rate_hz * (1 + captures[0].encoding.is_complex) <= _AUDIO_RATE_HZ:
-        longest = min(capture.count for capture in captures) // (average * 8)
-        return max(
-            min(2 ** round(np.log2(rate_hz / _AUDIO_BIN_HZ)), 1 << longest.bit_length() >> 1),
-            TILE * (2 - captures[0].encoding.is_complex),
-        )
-    size = min(2 ** round(np.log2(max(rate_hz * _ROW_SECONDS, TILE))), _LARGEST_DEFAULT_FFT)
+    is_complex, size = (
+        captures[0].encoding.is_complex,
+        min(2 ** round(np.log2(max(rate_hz * _ROW_SECONDS, TILE))), _LARGEST_DEFAULT_FFT),
+    )
+    if 0 < rate_hz * (1 + is_complex) <= _AUDIO_RATE_HZ:
+        size = max(2 ** round(np.log2(rate_hz / _AUDIO_BIN_HZ)), TILE)
     length = np.median([capture.count for capture in captures])
-    while size > TILE and size * average * TILE > length:
+    while size > TILE and size * average * (TILE if is_complex else TILE // 2) > length:
         size //= 2
-    return size if captures[0].encoding.is_complex else max(size, 2 * TILE)
+    return size if is_complex else max(size, 2 * TILE)
 
 
 def waterfall_segments(captures: Sequence[Capture], fft_size: int, average: int) -> list[Segment]:
