@@ -10,6 +10,7 @@ import numpy as np
 
 from sslspec.evaluation.splits import FOLDS, partition
 from sslspec.ops.vectors import softmax
+from sslspec.runs.classification.rows import one_blas_thread
 
 Learner = Callable[[np.ndarray], np.ndarray]  # from which of the labelled rows may be used, bool (n,), to a classifier
 
@@ -60,7 +61,8 @@ def fit_logistic(
         return value, (gradient * scale).ravel().astype(float)
 
     first = np.zeros((len(design), len(wanted))) if start is None else start / scale
-    found = minimize(loss, first.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": iterations}).x
+    with one_blas_thread():  # SciPy has a BLAS of its own, which is loaded only now
+        found = minimize(loss, first.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": iterations}).x
     return (found.reshape(first.shape) * scale).astype(np.float32)
 
 

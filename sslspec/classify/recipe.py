@@ -16,7 +16,7 @@ from sslspec.io.array_conversion import Kind
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
 from sslspec.runs.classification.recipe import Assessment, Fitted, HeldOut
-from sslspec.runs.classification.rows import chunks, map_signals, sample_rows
+from sslspec.runs.classification.rows import chunks, map_signals, one_blas_thread, sample_rows
 from sslspec.runs.training_context import TrainingContext
 
 _PRETRAINING_VALUES = 1 << 25  # of the user's data, at most
@@ -71,6 +71,7 @@ def fit(config: ConfigDict, signals: Signals, context: TrainingContext) -> Fitte
     return refit(config, SavedModel(settings, saved.arrays), signals)
 
 
+@one_blas_thread()
 def refit(config: ConfigDict, saved: SavedModel, signals: Signals) -> Fitted:
     model, curves = Model(saved), saved.arrays.get("curves", {})
     if model.settings.get("shaped_on") != signals.x_fingerprint:

@@ -16,6 +16,7 @@ from sslspec.report.classification_page import listed
 from sslspec.runs.classification import outputs
 from sslspec.runs.classification.classifier import Classifier, Layout
 from sslspec.runs.classification.recipe import ClassificationRecipe, Fitted
+from sslspec.runs.classification.rows import one_blas_thread
 from sslspec.runs.lifecycle import Outcome, Run
 from sslspec.runs.training_context import TrainingContext
 
@@ -84,6 +85,7 @@ def run(recipe: ClassificationRecipe, config: ConfigDict, workdir: Path) -> list
     return this_run.train(config, signals.fingerprint, work, outputs.redraw)
 
 
+@one_blas_thread()
 def write(recipe: ClassificationRecipe, config: ConfigDict, signals: Signals, fitted: Fitted, folder: Path) -> Outcome:
     """Write a training run's model, predictions and report."""
     classifier = Classifier.of(config.recipe, recipe.restore, fitted.model, signals, config.seed)
@@ -92,6 +94,7 @@ def write(recipe: ClassificationRecipe, config: ConfigDict, signals: Signals, fi
     return outputs.write_run(folder, classifier, signals, fitted, title, config.seed)
 
 
+@one_blas_thread()
 def predict(
     classifier: Classifier, model_dir: Path, input_path: str, workdir: Path, read_options: Mapping[str, Any]
 ) -> list[str]:

@@ -1,5 +1,6 @@
 """Read rows of signals in bounded memory, however many and however long they are."""
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator
 
@@ -9,6 +10,15 @@ from sslspec.io.signals import Signals
 
 _CHUNK_VALUES = 1 << 20
 _BATCH_SAMPLES = 1 << 15
+
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The products here are small, and on a busy machine the spinning of idle threads makes a run far slower."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 def batch_size(length: int) -> int:
