@@ -25,6 +25,7 @@ sslspec learns from radio spectrum without labels.
 
 Catalogue a recording
   sslspec --config=explore --config.data.path=sweep.csv --workdir=runs/roof
+  sslspec view --workdir=runs/roof [--port=N]             its page, which saves what you name
   sslspec report --workdir=runs/roof                      redraw, after editing the names
   sslspec predict --model=runs/roof --input=tuesday.csv   apply a model to a new file, and say what changed
       [--fail_on_events]                                  exit with 3 if anything did
@@ -99,6 +100,14 @@ def _report(arguments: Arguments) -> list[str]:
             return jobs.redraw(workdir)
 
     return _in_workdir(arguments, redraw)
+
+
+def _view(arguments: Arguments) -> list[str]:
+    from sslspec.view.command import view
+
+    if in_bucket(arguments.workdir):
+        raise InputError(f"--workdir={arguments.workdir} is in a bucket; copy it to this machine, and view that")
+    return view(Path(arguments.workdir), arguments.port)
 
 
 def _export(arguments: Arguments) -> list[str]:
@@ -176,6 +185,7 @@ COMMANDS = {
     "train": Command(_train, ("config",), ("workdir", *_HOST_FLAGS), _named_config),
     "predict": Command(_predict, ("model", "input"), ("workdir", "fail_on_events"), _reading_config),
     "report": Command(_report, ("workdir",)),
+    "view": Command(_view, ("workdir",), ("port",)),
     "export": Command(_export, ("workdir", "output"), ("occupancy", "transmission")),
     "suggest": Command(_suggest, ("workdir",), ("count",)),
     "refit": Command(_refit, ("workdir",)),

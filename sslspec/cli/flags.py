@@ -38,6 +38,7 @@ class Arguments:
     output: str = ""
     count: int = 50
     fail_on_events: bool = False
+    port: int = 0
     occupancy: bool = False
     transmission: int | None = None
     grid: list = dataclasses.field(default_factory=list)

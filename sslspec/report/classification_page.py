@@ -58,8 +58,12 @@ def render(report: ClassificationReport) -> str:
             *([_accuracy(evaluation, classes)] if evaluation else []),
             section("Results", [figures.table("Each way to classify", report.table)] if report.table else []),
             section("Predictions", _predictions(report, classes)),
-            section("What the encoder has learnt", [*_map(report, classes), *_attention(report), *_spectra(report)]),
-            section("Training", figures.training_curves(report.history)),
+            section(
+                "What the encoder has learnt",
+                [*_map(report, classes), *_attention(report), *_spectra(report)],
+                folded=True,
+            ),
+            section("Training", figures.training_curves(report.history), folded=True),
         ],
     )
 
@@ -88,9 +92,7 @@ def _accuracy(evaluation: Evaluation, classes: list[str]) -> Section:
         f"macro-F1 {scores['macro_f1']:.3f}. Measured on {evaluation.how}. Always guessing the commonest class would "
         f"score {counts.sum(1).max() / counts.sum():.1%}. {_confusions(counts, shares, classes)}"
     )
-    matrix = figures.heatmap(
-        "Confusion matrix", "Predicted", "True", "% of the true class", shares, names=classes, range=[0, 100]
-    )
+    matrix = figures.matrix("Confusion matrix", "Predicted", "True", "% of the true class", classes, shares)
     by_class = figures.bars("Accuracy by class", "% right", classes, np.diag(shares))
     return section("Accuracy", [matrix, by_class, *_by_snr(evaluation)], text)
 

@@ -23,7 +23,7 @@ def sections(catalogue: Catalogue, history: Sequence[Mapping[str, float]], metri
     about = "As in the clustering paper. They tell how distinct the clusters are, not whether they match emitters."
     return [
         section("Against the labels", _detection(metrics)),
-        section("Training", figures.training_curves(history)),
+        section("Training", figures.training_curves(history), folded=True),
         section("Diagnostics", diagnostics, about, folded=True),
     ]
 

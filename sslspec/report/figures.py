@@ -41,9 +41,15 @@ def bars(title: str, label: str, names: Sequence[str], values: ArrayLike, note: 
 
 
 def heatmap(title: str, x_label: str, y_label: str, label: str, values: np.ndarray, **options: Any) -> Figure:
-    """`values` (rows, columns), in the unit `label`. Options: `names` for both axes, `range`, `dark_is_low`, `note`."""
+    """`values` (rows, columns), in the unit `label`. Options: `dark_is_low`, `note`."""
     image = {"image": pack_image(values), "shape": list(values.shape)}
     return {"type": "heatmap", "title": title, "x_label": x_label, "y_label": y_label, "label": label} | image | options
+
+
+def matrix(title: str, x_label: str, y_label: str, label: str, names: Sequence[str], percent: np.ndarray) -> Figure:
+    """A square table of `percent`, with the same `names` down and across."""
+    axes = {"x_label": x_label, "y_label": y_label, "label": label, "names": list(names)}
+    return {"type": "matrix", "title": title, "rows": plain(percent.round(1))} | axes
 
 
 def table(title: str, rows: Sequence[Mapping[str, Any]], note: str = "") -> Figure:

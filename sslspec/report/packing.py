@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,18 @@ def pack(array: np.ndarray, dtype: str) -> dict[str, Any]:
     deflater = zlib.compressobj(strategy=zlib.Z_RLE if content.itemsize == 1 else zlib.Z_DEFAULT_STRATEGY)
     deflated = deflater.compress(content.tobytes()) + deflater.flush()
     return {"dtype": dtype, "deflated": base64.b64encode(deflated).decode()}
+
+
+def unpack(packed: Mapping[str, Any]) -> np.ndarray:
+    return np.frombuffer(
+        zlib.decompress(base64.b64decode(packed["deflated"])), np.dtype(packed["dtype"]).newbyteorder("<")
+    )
+
+
+def unpack_levels(image: Mapping[str, Any]) -> np.ndarray:
+    """Those of `pack_image`, flattened."""
+    levels = unpack(image["levels"])
+    return np.cumsum(levels, dtype=np.uint8) if image["differences"] else levels
 
 
 def pack_image(image: np.ndarray, max_bytes: int = 2**20) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jinja2
+import markupsafe
 
 from sslspec.report.figures import Figure
 
@@ -22,11 +23,19 @@ def render_page(
     sections: Sequence[Section],
     template: str = "page.html",
     data: Mapping[str, Any] | None = None,
+    served: bool = False,
 ) -> str:
-    """`facts` stand under the title. `data` is for the scripts of a `template` that extends page.html."""
+    """`facts` stand under the title. `data` is for the scripts of a `template` that extends page.html.
+
+    A page that is `served` may ask its server for more.
+    """
     static = importlib.resources.files("sslspec.report") / "static"
+
+    def source(*names: str) -> markupsafe.Markup:
+        return markupsafe.Markup("\n".join((static / name).read_text("utf-8") for name in names))
+
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(lambda name: (static / name).read_text("utf-8")),
+        loader=jinja2.FunctionLoader(lambda name: str(source(name))),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -34,4 +43,5 @@ def render_page(
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "allow_nan": False, "separators": (",", ":")}
     shown = [part for part in sections if part["figures"] or part["text"]]
-    return environment.get_template(template).render(title=title, facts=facts, sections=shown, data=data)
+    page = environment.get_template(template, globals={"source": source})
+    return page.render(title=title, facts=facts, sections=shown, data=data, served=served)

@@ -42,10 +42,13 @@ class Assignments:
     def layout(self) -> TileLayout:
         return TileLayout.of(*(self.columns[name] for name in ("segment", "row_start", "bin_start")))
 
-    def without_dismissed(self, table: TransmissionTable, names: Names) -> "Assignments":
-        """Drawn again, so that a tile in which the main transmission is dismissed goes to the next."""
+    def as_edited(self, table: TransmissionTable, names: Names) -> "Assignments":
+        """Drawn again, so that a tile in which the main transmission is dismissed goes to the next.
+
+        `table` and `names` hold the parts of split emitters.
+        """
         columns = self.columns
-        if all(names.emitter_occupied) and names.occupied == names.found_occupied:
+        if all(names.emitter_occupied) and names.occupied == names.found_occupied and not names.splits:
             return self
         kept = (
             part.filter(~names.dismissed(part["cluster"].to_numpy(), part["emitter"].to_numpy()))

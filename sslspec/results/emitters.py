@@ -26,7 +26,29 @@ _HEADINGS = (
 
 
 def summarise(table: TransmissionTable, segments: Sequence[Segment], services: Services) -> list[Emitter]:
-    """A row for each emitter. Means are weighted by time; keying is the commonest among its first transmissions."""
+    """A row for each emitter."""
+    emitters, spans = totals(table), np.array([watched_span(segment) for segment in segments]).T
+    centres, bandwidths, cores = (
+        np.array([row[key] for row in emitters], float) for key in ("centre_hz", "bandwidth_hz", "core_width")
+    )
+    listed_as = services.listed_as(centres, np.fmax(bandwidths, cores))
+    for row, centre, listed in zip(emitters, centres.tolist(), listed_as, strict=True):
+        watched = spans[2] @ ((spans[0] <= row["place"]) & (row["place"] <= spans[1]))
+        row |= {
+            "duty_cycle": min(row.pop("time") / (watched or spans[2].sum()), 1.0),
+            "dated": segments[row.pop("segment")].dated,
+            "service": services.service_at(centre),
+            "listed_as": listed,
+            "listed": bool(listed) if services.known else None,
+        }
+    return emitters
+
+
+def totals(table: TransmissionTable) -> list[Emitter]:
+    """What the table alone says of each emitter, with its `time` on the air and its first `segment`.
+
+    Means are weighted by time; keying is the commonest among its first transmissions.
+    """
     time = pl.col("duration")
     sums = table.sums(
         ["emitter", "cluster"],
@@ -48,20 +70,9 @@ def summarise(table: TransmissionTable, segments: Sequence[Segment], services: S
         )
     )
     frame = sums.with_columns(pl.col(_AVERAGED) / pl.col("time")).join(extremes.collect(engine="streaming"), "emitter")
-    spans, samples = np.array([watched_span(segment) for segment in segments]).T, table.first_of_each("emitter")
-    emitters = frame.sort("emitter").to_dicts()
-    widths = frame.sort("emitter").select("centre_hz", pl.max_horizontal("bandwidth_hz", "core_width"))
-    for row, listed in zip(emitters, services.listed_as(*widths.to_numpy().T), strict=True):
-        watched = spans[2] @ ((spans[0] <= row["place"]) & (row["place"] <= spans[1]))
-        row |= typical_keying(samples[row["emitter"]])
-        row |= {
-            "duty_cycle": min(row.pop("time") / (watched or spans[2].sum()), 1.0),
-            "transmissions": int(row["transmissions"]),
-            "dated": segments[row.pop("segment")].dated,
-            "service": services.service_at(row["centre_hz"]),
-            "listed_as": listed,
-            "listed": bool(listed) if services.known else None,
-        }
+    emitters, samples = frame.sort("emitter").to_dicts(), table.first_of_each("emitter")
+    for row in emitters:
+        row |= typical_keying(samples[row["emitter"]]) | {"transmissions": int(row["transmissions"])}
     return [{key: None if value != value else value for key, value in row.items()} for row in emitters]
 
 

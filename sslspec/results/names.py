@@ -1,9 +1,9 @@
-"""What kinds and emitters are called and whether they count as occupied: the two tables that the user edits."""
+"""What kinds and emitters are called and whether they count as occupied: the tables that the user edits."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,21 @@ from sslspec.io.tables import read_table, write_table
 
 NAMES_FILE = "names.csv"
 EMITTER_NAMES_FILE = "emitter_names.csv"
+SPLITS_FILE = "splits.csv"
 UNKNOWN_NAME = "unknown"
+_MEASURES = ("centre_hz", "bandwidth_hz", "mean_db", "duration", "symbol_rate_hz")  # that an emitter can be split by
 _FORMAT = 1  # a names.csv without a `format` column is of the first format
+
+
+class Split(NamedTuple):
+    """An emitter's transmissions whose `measure` is `above` a value are an emitter of their own."""
+
+    number: int
+    emitter: int
+    measure: str
+    above: float
+    name: str
+    occupied: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +39,7 @@ class Names:
     emitter_name: tuple[str, ...] = ()  # these two have one per emitter; without a name it takes its kind's
     emitter_occupied: tuple[bool, ...] = ()
     model: str = ""  # whose clusters these are; format 1 does not say
+    splits: tuple[Split, ...] = ()
 
     def of_tiles(self, cluster: np.ndarray) -> np.ndarray:
         return np.array([*self.name, UNKNOWN_NAME], object)[cluster]
@@ -54,20 +68,31 @@ class Names:
             emitter_occupied=(*self.emitter_occupied, *[True] * count)[:count],
         )
 
+    def with_parts(self) -> "Names":
+        """With the part that each split makes as one more emitter."""
+        return dataclasses.replace(
+            self,
+            emitter_name=(*self.emitter_name, *(split.name for split in self.splits)),
+            emitter_occupied=(*self.emitter_occupied, *(split.occupied for split in self.splits)),
+        )
+
     def to_json(self) -> dict[str, Any]:
         fields = dataclasses.asdict(self).items()
-        return {"format": _FORMAT} | {key: value if key == "model" else list(value) for key, value in fields}
+        content = {"format": _FORMAT} | {key: value if key == "model" else list(value) for key, value in fields}
+        return content | {"splits": [split._asdict() for split in self.splits]}
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Names":
         _check_format(content["format"], "the saved list of names")
         lists = {key: tuple(value) for key, value in content.items() if isinstance(value, list)}
+        lists["splits"] = tuple(Split(**split) for split in lists.get("splits", ()))
         return cls(**lists, model=content.get("model", ""))
 
 
 def names_in(folder: Path, defaults: Names) -> Names:
-    """The names as both tables in a run's folder give them now."""
-    return read_emitter_names(folder / EMITTER_NAMES_FILE, read_names(folder / NAMES_FILE, defaults))
+    """The names as the tables in a run's folder give them now."""
+    names = read_emitter_names(folder / EMITTER_NAMES_FILE, read_names(folder / NAMES_FILE, defaults))
+    return read_splits(folder / SPLITS_FILE, names)
 
 
 def read_names(path: Path, defaults: Names) -> Names:
@@ -84,6 +109,30 @@ def read_emitter_names(path: Path, defaults: Names) -> Names:
     for emitter, text, flag in _rows(path, "emitter", len(name), defaults.model):
         name[emitter], occupied[emitter] = text, occupied[emitter] if flag is None else flag
     return dataclasses.replace(defaults, emitter_name=tuple(name), emitter_occupied=tuple(occupied))
+
+
+def read_splits(path: Path, defaults: Names) -> Names:
+    """The file, if there is one, lists all the splits."""
+    if not path.exists():
+        return defaults
+    table = read_table(path, ("split", "emitter", "measure", "above", "name"))
+    rules = zip(table.integers("emitter").tolist(), table.text("measure"), table.numbers("above").tolist(), strict=True)
+    splits = tuple(
+        Split(number, *rule, name, flag is not False)
+        for (number, name, flag), rule in zip(_rows(path, "split", 2**31, defaults.model), rules, strict=True)
+    )
+    for row, split in enumerate(splits):
+        if split.measure not in _MEASURES or not np.isfinite(split.above):
+            raise table.error(row, f"a split needs a number under above, and a measure from {', '.join(_MEASURES)}")
+        if not 0 <= split.emitter < len(defaults.emitter_name):
+            raise table.error(row, f"there is no emitter {split.emitter} to split")
+    return dataclasses.replace(defaults, splits=splits)
+
+
+def write_splits(path: Path, names: Names) -> None:
+    headings = ("split", *Split._fields[1:])
+    columns = {heading: [split[place] for split in names.splits] for place, heading in enumerate(headings)}
+    write_table(path, columns, editable=True)
 
 
 def write_names(path: Path, names: Names) -> None:

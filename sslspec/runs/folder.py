@@ -45,6 +45,14 @@ def _without_network(config: dict[str, Any]) -> None:
         del config["cluster"]["max_k"]
 
 
+def model_of(workdir: Path) -> Path | None:
+    """The folder of the run whose model a prediction used."""
+    model = read_record(workdir)["config"].get("model") if (workdir / "config.json").exists() else None
+    if not model or not isinstance(model, str):  # a training run has its settings there
+        return None
+    return Path(model).parent if Path(model).name == "model" else Path(model)
+
+
 def add_to_record(workdir: Path, **facts: Any) -> None:
     write_json(workdir / "config.json", json.loads((workdir / "config.json").read_bytes()) | facts)
 

@@ -2,6 +2,10 @@ import shutil
 
 import pytest
 
+from sslspec import jobs
+from sslspec.runs.config_files import load_config
+from tests.report.toy_site import write_sweep
+
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",
@@ -23,18 +27,37 @@ def browser():
 
 @pytest.fixture
 def open_page(browser):
-    """Open a file and wait until it is drawn. An error in a script, or a request for anything else, fails the test."""
-    context, problems = browser.new_context(viewport={"width": 1280, "height": 800}, offline=True), []
-    page = context.new_page()
-    page.on("pageerror", lambda error: problems.append(error.stack))
-    page.on("console", lambda message: problems.append(message.text) if message.type == "error" else None)
-    page.on("request", lambda request: problems.append(request.url) if request.url.startswith("http") else None)
+    """Open a file or an address and wait until it is drawn. A script's error or any other request fails the test."""
+    contexts, problems = [], []
 
-    def open_file(path):
-        page.goto(path.as_uri())
+    def open_one(place, phone=False):
+        screen = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+        own = place if isinstance(place, str) else place.as_uri()
+        for context in contexts:
+            context.close()
+        contexts[:] = [browser.new_context(**(screen if phone else {"viewport": {"width": 1280, "height": 800}}))]
+        page = contexts[0].new_page()
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        page.on("console", lambda message: problems.append(message.text) if message.type == "error" else None)
+        page.on("request", lambda sent: None if sent.url.startswith((own, "blob:")) else problems.append(sent.url))
+        page.goto(own)
         page.wait_for_selector("body.ready")
         return page
 
-    yield open_file
-    context.close()
-    assert not problems
+    yield open_one
+    for context in contexts:
+        context.close()
+    assert not [problem for problem in problems if "ERR_CONNECTION" not in problem]  # of a server that has stopped
+
+
+@pytest.fixture(scope="session")
+def learnt_site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    jobs.run(load_config("explore", {"data.path": str(write_sweep(folder / "monday.csv"))}), folder / "roof")
+    return folder / "roof"
+
+
+@pytest.fixture
+def site(learnt_site, tmp_path):
+    """A run on `toy_site.write_sweep`, to edit."""
+    return shutil.copytree(learnt_site, tmp_path / "roof")

@@ -7,6 +7,7 @@ from scipy import stats
 
 from sslspec.report import classification_page, sweep_page
 from sslspec.report.classification_page import ClassificationReport, Evaluation, wilson_interval
+from tests.report.driving import settle
 
 
 def charts(html):
@@ -77,6 +78,17 @@ def test_every_chart_is_drawn_in_a_browser(tmp_path, open_page, report):
     for html in classification_page.render(report), sweep_page.render(SWEEP, ["config", "k", "seed"]):
         (tmp_path / "page.html").write_text(html, "utf-8")
         page = open_page(tmp_path / "page.html")
-        assert page.locator("[open] .chart rect.frame").count() == page.locator("[open] .chart").count() > 0
-        assert "<b>x</b>" in page.locator("svg text").all_text_contents()
+        page.evaluate("document.querySelectorAll('details').forEach(part => (part.open = true))")
+        settle(page)
+        assert page.locator(".chart:has(canvas, table)").count() == page.locator(".chart").count() > 0
+        assert "<b>x</b>" in page.inner_text("main")
         assert page.locator("b, h1 i").count() == 0
+
+
+def test_the_confusion_matrix_keeps_its_numbers_with_many_classes(tmp_path, open_page):
+    true = np.repeat(np.arange(24), 4)
+    evaluation = Evaluation(true, np.roll(true, 1), "96 frames")
+    report = ClassificationReport("many", [f"class {number}" for number in range(24)], {}, evaluation)
+    (tmp_path / "page.html").write_text(classification_page.render(report), "utf-8")
+    cells = open_page(tmp_path / "page.html", phone=True).locator(".matrix td").all_inner_texts()
+    assert (cells.count("75"), cells.count("25")) == (24, 24)

@@ -12,18 +12,6 @@ function legend(host, series) {
   if (series.length > 1) host.append(element("div", { className: "legend" }, ...entries));
 }
 
-/** A path through points [x, y], broken where one is missing. */
-function pathThrough(points) {
-  let joined = false;
-  return points
-    .map(([x, y]) => {
-      const step = Number.isFinite(x + y) ? `${joined ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}` : "";
-      joined = Boolean(step);
-      return step;
-    })
-    .join("");
-}
-
 /** The item whose place `[item.x, item.y]` is nearest to the pointer, if one is near. */
 function nearest(plot, event, items) {
   const [x, y] = plot.placeOf(event);
@@ -37,53 +25,24 @@ function nearest(plot, event, items) {
 }
 
 function drawLines(host, figure) {
-  const plot = new Plot(host),
-    series = figure.series.map((one, i) => ({ ...one, colour: categorical(i) }));
-  const xs = series.flatMap(one => one.x),
-    [left, right] = extent(xs);
-  const [low, high] = figure.y_range ?? padded(extent(series.flatMap(one => [...one.y, ...one.low, ...one.high])));
-  let marks = [];
+  const series = figure.series.map((one, i) => ({ ...one, colour: categorical(i) })),
+    names = figure.categories;
+  const xs = [...new Set(series.flatMap(one => one.x))].sort((a, b) => a - b);
+  const aligned = (one, key) => {
+    const at = new Map(one.x.map((x, i) => [x, one[key][i]]));
+    return xs.map(x => at.get(x));
+  };
+  const lines = series.map(one => ({
+    name: one.name,
+    colour: one.colour,
+    y: aligned(one, "y"),
+    band: one.low.length && [aligned(one, "low"), aligned(one, "high")],
+    dots: xs.length <= 40 || Boolean(names),
+    width: names ? 0 : 1.7,
+  }));
+  const options = { across: figure.x_label, down: figure.y_label, range: figure.y_range, log: figure.log_x, names };
+  new Curves(host.appendChild(element("div", { style: `height: ${CHART_HEIGHT}px` }))).show(xs, lines, options);
   legend(host, series);
-  tooltip(plot.canvas, event => nearest(plot, event, marks)?.text);
-  responsive(host, width => {
-    const names = figure.categories,
-      slanted = names && (roomFor(names) + 8) * names.length > width - 80;
-    const down = linearAxis(high, low, 5, figure.y_label),
-      extra = slanted ? 0.77 * roomFor(names) : 0;
-    plot.reset(width, CHART_HEIGHT + extra, {
-      left: 26 + roomFor(down.ticks.map(tick => tick.text)),
-      bottom: 38 + extra,
-    });
-    const across = names
-      ? categoryAxis(names, figure.x_label, slanted)
-      : figure.log_x && right > left
-        ? logAxis(left, right, figure.x_label)
-        : linearAxis(...padded([left, right]), width / 70, figure.x_label, +xs.every(Number.isInteger));
-    plot.axes(across, down, true);
-    marks = [];
-    for (const one of series) {
-      const points = ys => ys.map((y, i) => [plot.x(across.place(one.x[i])), plot.y(down.place(y ?? NaN))]);
-      const colour = css(one.colour),
-        lows = points(one.low),
-        highs = points(one.high);
-      if (names || one.x.length === 1) {
-        lows.forEach((end, i) => plot.add("path", { d: pathThrough([end, highs[i]]), stroke: colour }));
-      } else {
-        const outline = [...lows, ...highs.reverse()].filter(([, y]) => Number.isFinite(y));
-        plot.add("path", { d: pathThrough(outline), fill: css(one.colour, 0.16) });
-      }
-      if (!names)
-        plot.add("path", { d: pathThrough(points(one.y)), fill: "none", stroke: colour, "stroke-width": 1.7 });
-      one.y.forEach((y, i) => {
-        if (y === null) return;
-        const text = `${one.name}\n${figure.x_label} ${names?.[one.x[i]] ?? one.x[i]}: ${short(y, 4)}`.trim();
-        const mark = { x: across.place(one.x[i]), y: down.place(y), text };
-        marks.push(mark);
-        if (one.y.length <= 40 || names)
-          plot.add("circle", { cx: plot.x(mark.x), cy: plot.y(mark.y), r: 2.8, fill: colour });
-      });
-    }
-  });
 }
 
 /** Items with coordinates `x` and `y`, moved to places within a plot. */
@@ -112,63 +71,60 @@ function drawScatter(host, figure) {
   responsive(host, width => drawDots(plot, width, 340, dots, dot => css(dot.one.colour, dot.one.name ? 0.75 : 0.3)));
 }
 
+const tableOf = (rows, className) => element("table", { className }, ...rows.map(cells => element("tr", {}, ...cells)));
+
 function drawBars(host, { names, values, label }) {
-  const plot = new Plot(host),
-    down = categoryAxis(names);
-  responsive(host, width => {
-    const across = linearAxis(0, 1.15 * extent(values)[1] || 1, width / 90, label),
-      half = 0.38 / names.length;
-    plot.reset(width, 46 + 21 * names.length, { left: 12 + roomFor(names) }).axes(across, down);
-    values.forEach((value, i) => {
-      if (value === null) return;
-      plot.box(0, down.place(i) - half, across.place(value), down.place(i) + half, `fill: ${css(PALETTE[0])}`);
-      plot.text(short(value), plot.x(across.place(value)) + 4, plot.y(down.place(i)), "start");
-    });
-  });
+  const most = extent(values)[1] || 1;
+  const row = (name, i) => {
+    const bar = element("i", { style: `width: ${(80 * values[i]) / most}%` });
+    return [element("td", {}, name), element("td", {}, ...(values[i] === null ? [] : [bar, short(values[i])]))];
+  };
+  host.append(tableOf(names.map(row), "bars"), element("p", { className: "hint" }, label));
+}
+
+/** A table, which keeps its numbers however many classes there are. */
+function drawMatrix(host, { names, x_label, y_label, label, rows }) {
+  const cell = (value, row, column) => {
+    const style = `background: ${css(SHARE(value / 100))}; color: ${value > 55 ? "#fff" : "inherit"}`;
+    const title = `${y_label} ${names[row]}, ${x_label.toLowerCase()} ${names[column]}`;
+    return element("td", { style, title }, value > 0 && (value < 0.5 ? "<1" : value.toFixed(0)));
+  };
+  const heading = [element("td"), ...names.map(name => element("th", { scope: "col" }, element("span", {}, name)))];
+  const body = rows.map((values, row) => [
+    element("th", { scope: "row" }, names[row]),
+    ...values.map((value, column) => cell(value, row, column)),
+  ]);
+  host.closest("figure").classList.toggle("wide", names.length > 9);
+  host.append(
+    element("div", { className: "scroll" }, tableOf([heading, ...body], "matrix")),
+    element("p", { className: "hint" }, `Rows: ${y_label}. Columns: ${x_label}. In ${label}.`),
+  );
 }
 
 async function drawHeatmap(host, figure) {
   const plot = new Plot(host),
     { levels, value } = await unpackImage(figure.image);
   const [rows, columns] = figure.shape,
-    { names } = figure,
     colourOf = figure.dark_is_low ? SHADE : SHARE;
-  const [low, high] = figure.range ?? extent(Float32Array.from(levels, level => value[level]));
-  const share = i => (value[levels[i]] - low) / (high - low);
+  const [low, high] = extent(Float32Array.from(levels, level => value[level]));
   host.append(colourScale(colourOf, low, high, figure.label));
-  paint(plot.canvas, columns, rows, i => (levels[i] ? colourOf(share(i)) : MISSING));
+  paint(plot.canvas, columns, rows, i => (levels[i] ? colourOf((value[levels[i]] - low) / (high - low)) : MISSING));
   tooltip(plot.canvas, event => {
     const [x, y] = plot.placeOf(event),
-      column = Math.floor(x * columns),
-      row = Math.floor(y * rows);
-    const cell = `${figure.y_label} ${names?.[row] ?? row + 1}, ${figure.x_label.toLowerCase()} ${names?.[column] ?? column + 1}`;
-    return (
-      levels[row * columns + column] && `${cell}: ${short(value[levels[row * columns + column]], 2)} ${figure.label}`
-    );
+      [column, row] = [x * columns, y * rows].map(Math.floor),
+      level = levels[row * columns + column];
+    const cell = `${figure.y_label} ${row + 1}, ${figure.x_label.toLowerCase()} ${column + 1}`;
+    return level && `${cell}: ${short(value[level], 2)} ${figure.label}`;
   });
   responsive(host, width => {
-    const margins = names
-      ? { left: 28 + roomFor(names), bottom: 32 + 0.77 * roomFor(names) }
-      : { left: 46, bottom: 38 };
-    const side = Math.min(width - margins.left - 14, 420),
-      height = rows === columns ? side : CHART_HEIGHT - 46;
-    plot.reset(rows === columns ? margins.left + side + 14 : width, height + margins.bottom + 8, margins);
-    if (names) plot.axes(categoryAxis(names, figure.x_label, true), categoryAxis(names, figure.y_label));
-    else
-      plot.axes(
-        linearAxis(0.5, columns + 0.5, 8, figure.x_label, 1),
-        linearAxis(0.5, rows + 0.5, 8, figure.y_label, 1),
-      );
-    for (const i of names && side / rows >= 20 ? range(rows * columns) : []) {
-      const [x, y] = [((i % columns) + 0.5) / columns, (Math.floor(i / columns) + 0.5) / rows];
-      const cell = Math.round(value[levels[i]]),
-        style = `fill: ${share(i) > 0.55 ? "#fff" : "var(--ink)"}`;
-      if (cell) plot.text(cell, plot.x(x), plot.y(y), "middle", 0, style);
-    }
+    const side = Math.min(width - 60, 420);
+    plot.reset(rows === columns ? side + 60 : width, rows === columns ? side + 46 : CHART_HEIGHT, { left: 46 });
+    plot.axes(linearAxis(0.5, columns + 0.5, 8, figure.x_label, 1), linearAxis(0.5, rows + 0.5, 8, figure.y_label, 1));
   });
 }
 
 function drawFigure(host) {
   const figure = JSON.parse(host.firstElementChild.textContent);
-  return { lines: drawLines, scatter: drawScatter, bars: drawBars, heatmap: drawHeatmap }[figure.type](host, figure);
+  const drawers = { lines: drawLines, scatter: drawScatter, bars: drawBars, heatmap: drawHeatmap, matrix: drawMatrix };
+  return drawers[figure.type](host, figure);
 }

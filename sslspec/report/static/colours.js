@@ -12,11 +12,7 @@ const PALETTE = (
   .split(" ")
   .map(rgb);
 
-function categorical(index) {
-  if (index < PALETTE.length) return PALETTE[index];
-  const turn = index * 2.39996; // the golden angle
-  return [0, 2.1, 4.2].map(phase => Math.round(150 + 90 * Math.cos(turn + phase)));
-}
+const categorical = index => PALETTE[index % PALETTE.length];
 
 /** A function from 0..1 to a colour, through evenly spaced stops. */
 function ramp(stops) {

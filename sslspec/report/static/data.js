@@ -36,25 +36,33 @@ const byId = id => document.getElementById(id);
 function extent(values) {
   let low = Infinity,
     high = -Infinity;
-  for (const value of values) if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  for (const value of values) {
+    if (!Number.isFinite(value)) continue;
+    if (value < low) low = value;
+    if (value > high) high = value;
+  }
   return low <= high ? [low, high] : [0, 1];
 }
 
-/** The index at which each share of a histogram's total is reached. */
-function quantiles(histogram, ...shares) {
-  const total = sum(histogram);
-  return shares.map(share => {
-    let seen = 0;
-    return histogram.findIndex(count => count && (seen += count) >= share * total);
-  });
-}
+const largest = (items, sizeOf) => items.reduce((best, item) => (sizeOf(item) > sizeOf(best) ? item : best));
 
 /** Children that are strings become text, never markup. */
 function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
+  node.append(...children.filter(Boolean));
   return node;
 }
+
+const button = (text, onclick, properties = {}) => element("button", { type: "button", onclick, ...properties }, text);
+
+/** A list of [label, text], without those that have no text. */
+function definitions(facts) {
+  const pair = ([label, text]) => element("div", {}, element("dt", {}, label), element("dd", {}, text));
+  return facts.filter(([, text]) => text).map(pair);
+}
+
+/** Whether a key is meant for a field or for the browser, and so is no shortcut. */
+const isTyping = event => event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey;
 
 const tip = document.body.appendChild(element("div", { id: "tip", hidden: true }));
 

@@ -1,14 +1,18 @@
-// A rectangle with axes, on which every chart draws. Places in it run from 0 to 1, rightwards and downwards.
+// A picture with axes. Places in it run from 0 to 1, rightwards and downwards.
 
 const LETTER_WIDTH = 6.4;
 
-/** Call `draw(width)` whenever `host` is shown with a new width. Returns a function that draws again. */
+/** Call `draw(width, height)` whenever `host` is shown with a new size. Returns a function that draws again. */
 function responsive(host, draw) {
-  let width = 0;
+  const redraw = () => host.clientWidth && draw(host.clientWidth, host.clientHeight);
+  // Drawing may change the size again, which an observer may not do within its own frame.
+  let size;
   new ResizeObserver(() => {
-    if (host.clientWidth && host.clientWidth !== width) draw((width = host.clientWidth));
+    const now = `${host.clientWidth} ${host.clientHeight}`;
+    if (now !== size) requestAnimationFrame(redraw);
+    size = now;
   }).observe(host);
-  return () => width && draw(width);
+  return redraw;
 }
 
 /** The smallest of 1, 2, 5, 10, 20, ... that is at least `step`. */
@@ -31,25 +35,7 @@ function linearAxis(from, to, count, label, smallestStep = 0) {
   return { label, place, ticks: values.map(value => ({ at: place(value), text: text(value) })) };
 }
 
-function logAxis(low, high, label) {
-  const place = value => Math.log(value / low) / Math.log(high / low),
-    first = Math.floor(Math.log10(low));
-  const factors = high / low > 2000 ? [1] : [1, 2, 5];
-  const values = range(Math.ceil(Math.log10(high)) - first + 1).flatMap(i => factors.map(f => f * 10 ** (first + i)));
-  const ticks = values
-    .filter(value => value >= low && value <= high)
-    .map(value => ({ at: place(value), text: short(value) }));
-  return { label, place, ticks };
-}
-
 const clipped = (text, letters = 22) => (text.length > letters ? `${text.slice(0, letters - 1)}…` : text);
-const roomFor = names => LETTER_WIDTH * extent(names.map(name => clipped(name).length))[1];
-
-/** A tick in the middle of each of the equal parts of an axis. */
-function categoryAxis(names, label, slanted = false) {
-  const place = index => (index + 0.5) / names.length;
-  return { label, place, slanted, ticks: names.map((name, index) => ({ at: place(index), text: clipped(name) })) };
-}
 
 class Plot {
   constructor(host) {
@@ -85,9 +71,9 @@ class Plot {
     return node;
   }
 
-  text(text, x, y, anchor = "middle", turn = 0, style = "") {
+  text(text, x, y, anchor = "middle", turn = 0) {
     const transform = `translate(${x} ${y}) rotate(${turn})`;
-    this.add("text", { transform, style, "text-anchor": anchor, "dominant-baseline": "central" }, text);
+    this.add("text", { transform, "text-anchor": anchor, "dominant-baseline": "central" }, text);
   }
 
   /** A rectangle between places, cut off at the frame. */
@@ -98,24 +84,22 @@ class Plot {
   }
 
   /** Ticks and labels; a tick that would overlap the one before it is left out. */
-  axes(across, down, grid = false) {
+  axes(across, down) {
     const base = this.y(1);
     let free = -Infinity;
     for (const { at, text } of across?.ticks ?? []) {
       const x = this.x(at),
-        half = across.slanted ? 6 : (text.length * LETTER_WIDTH) / 2 + 3;
+        half = (text.length * LETTER_WIDTH) / 2 + 3;
       if (x - half < free) continue;
       free = x + half;
       this.add("path", { class: "frame", d: `M${x} ${base}v4` });
-      if (across.slanted) this.text(text, x, base + 9, "end", -50);
-      else this.text(text, Math.min(x, this.outerWidth - half + 3), base + 12);
+      this.text(text, Math.min(x, this.outerWidth - half + 3), base + 12);
     }
     let last = Infinity;
     for (const { at, text } of down?.ticks ?? []) {
       const y = this.y(at);
       if (Math.abs(y - last) < 12) continue;
       last = y;
-      if (grid && at > 0.001 && at < 0.999) this.add("path", { class: "grid", d: `M${this.left} ${y}h${this.width}` });
       this.add("path", { class: "frame", d: `M${this.left} ${y}h-4` });
       this.text(text, this.left - 7, y, "end");
     }

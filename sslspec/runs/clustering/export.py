@@ -25,10 +25,12 @@ from sslspec.io.tables import write_table
 from sslspec.io.tiles import TileGrid
 from sslspec.results.assignments import Assignments
 from sslspec.results.boxes import BOX_HEADINGS, named_transmissions
+from sslspec.results.emitters import Emitter
 from sslspec.results.merged_tiles import named_boxes
 from sslspec.results.names import Names, names_in
 from sslspec.results.occupancy import hourly_occupancy
-from sslspec.results.store import Store, load_store
+from sslspec.results.splits import with_splits
+from sslspec.results.store import load_store
 from sslspec.results.transmissions import TransmissionTable
 from sslspec.runs.folder import read_record, where_it_started
 
@@ -57,28 +59,31 @@ def export(workdir: Path, output: Path, *, occupancy: bool = False, transmission
     names, tiles = names_in(workdir, store.names), store.assignments
     if store.emitters is None and (occupancy or transmission is not None):
         raise InputError(f"{workdir} holds only tiles; run --config=explore on the recording, and export that")
+    table, emitters = None, list[Emitter]()
+    if store.emitters is not None:
+        table, emitters, names = with_splits(TransmissionTable.read(workdir.absolute()), store.emitters, names)
+    parts = _boxes(table, tiles, names)
     if output.suffix.lower() == META:
         place = output.absolute()
         with where_it_started(workdir) as run:
             output, recording = output if output.absolute() == place else place, _recording_of(run, tiles)
             if transmission is not None:
-                return _export_samples(run, output, recording, _boxes(run, store, names), transmission)
-            return _export_sigmf(run, output, recording, _boxes(run, store, names))
+                return _export_samples(run, output, recording, parts, transmission)
+            return _export_sigmf(run, output, recording, parts)
     with _replacing_only_exports(workdir, [output]):
         if occupancy:
             if not np.isfinite(tiles.columns["time_start"]).all():
                 raise InputError(f"the recording of {workdir} gives no times, so it has no hours")
-            write_table(output, hourly_occupancy(_boxes(workdir, store, names), store.emitters or (), tiles, names))
+            write_table(output, hourly_occupancy(parts, emitters, tiles, names))
             return [f"Wrote each emitter's occupancy by hour to {output}."]
         counts: Counter[str] = Counter()
-        write_table(output, (_as_text(boxes, tiles, counts) for boxes in _boxes(workdir, store, names)))
+        write_table(output, (_as_text(boxes, tiles, counts) for boxes in parts))
     return [f"Wrote {counts.total():,} boxes with {len(counts)} names to {output}."]
 
 
-def _boxes(workdir: Path, store: Store, names: Names) -> Iterator[Columns]:
-    tiles = store.assignments
-    if store.emitters is not None:
-        return named_transmissions(TransmissionTable.read(workdir), names, tiles.sources, tiles.layout)
+def _boxes(table: TransmissionTable | None, tiles: Assignments, names: Names) -> Iterator[Columns]:
+    if table is not None:
+        return named_transmissions(table, names, tiles.sources, tiles.layout)
     merged = named_boxes(tiles.named(names))
     merged |= {
         key: merged[key].astype(float).round(1 if key == "level_db" else 3)

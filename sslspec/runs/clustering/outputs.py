@@ -1,5 +1,6 @@
 """What a clustering run, or a prediction, leaves in its folder for the user."""
 
+import contextlib
 import logging
 import re
 from collections import Counter
@@ -12,6 +13,7 @@ from sslspec.activity.units import format_frequency, format_place
 from sslspec.errors import InputError
 from sslspec.io.atomic import write_text
 from sslspec.report import clustering_page
+from sslspec.report.page_events import page_events
 from sslspec.results.assignments import Assignments
 from sslspec.results.catalogue import Catalogue
 from sslspec.results.emitters import EMITTERS_FILE, Emitter, summarise, what_it_is, write_emitters
@@ -27,8 +29,10 @@ from sslspec.results.names import (
     write_names,
 )
 from sslspec.results.services import Services
+from sslspec.results.splits import Parted, with_splits
 from sslspec.results.store import Store, load_store, save_store
 from sslspec.results.transmissions import TransmissionTable
+from sslspec.runs.folder import model_of
 
 _LISTED_NAMES, _LISTED_EMITTERS = 8, 20
 _logger = logging.getLogger(__name__)
@@ -106,19 +110,46 @@ def _is_edited(path: Path, new: Store) -> bool:
 
 def _draw(folder: Path, store: Store) -> list[str]:
     names, report, assignments = names_in(folder, store.names), folder / "report.html", store.assignments
+    parted = None
     if store.emitters is None:
         lines, advice = _tile_summary(assignments, names), f"To rename clusters, edit {folder / NAMES_FILE}"
     else:
-        assignments = assignments.without_dismissed(TransmissionTable.read(folder), names)
-        write_emitters(folder, store.emitters, names, assignments.timezone)
-        lines = _emitter_summary(store.emitters, names, folder)
+        table, emitters, names = parted = with_splits(TransmissionTable.read(folder), store.emitters, names)
+        assignments = assignments.as_edited(table, names)
+        write_emitters(folder, emitters, names, assignments.timezone)
+        lines = _emitter_summary(emitters, names, folder)
         advice = f"To name kinds or emitters, edit {NAMES_FILE} or {EMITTER_NAMES_FILE} there"
     if store.events is not None:
         write_events(folder, events := named_events(store.events, names, assignments.timezone))
         lines = event_summary(events, folder) + lines
     assignments.write(folder, names)
-    write_text(report, clustering_page.render(store.page, names, assignments.occupancy_per_tile))
+    write_text(report, clustering_page.render(_page(folder, store, names, parted)))
     return [*lines, f"Open {report}. {advice} and run: sslspec report --workdir={folder}"]
+
+
+def page_of(folder: Path, store: Store) -> dict[str, Any]:
+    """What `clustering_page.render` takes, with the names as they are now."""
+    names = names_in(folder, store.names)
+    if store.emitters is None:
+        return _page(folder, store, names, None)
+    parted = with_splits(TransmissionTable.read(folder), store.emitters, names)
+    return _page(folder, store, parted.names, parted)
+
+
+def _page(folder: Path, store: Store, names: Names, parted: Parted | None) -> dict[str, Any]:
+    data, model = store.page["data"] | clustering_page.names_data(names, store.names), model_of(folder)
+    data |= clustering_page.emitters_data(parted, data) if parted else {}
+    data |= {"occupancyPerTile": store.assignments.occupancy_per_tile, "model": model and model.name}
+    if store.events is not None:
+        data["events"] = page_events(store.events, data, learnt_data(model) if store.events else None)
+    return store.page | {"data": data}
+
+
+def learnt_data(model: Path | None) -> dict[str, Any] | None:
+    """The data of a model's own page, if its run is still there."""
+    with contextlib.suppress(InputError):
+        return load_store(model).page["data"] if model else None
+    return None
 
 
 def _about(emitter: Emitter) -> str:

@@ -1,4 +1,3 @@
-import csv
 import re
 
 import numpy as np
@@ -6,6 +5,7 @@ import pytest
 
 from sslspec.runs.clustering import outputs
 from tests.report import toy_run
+from tests.report.driving import choose, colour_at, column, drag, name_it, point, settle, tip_at
 from tests.report.toy_run import CLUSTERS, catalogue_of, noise, recording, segment, write_run
 
 MARKUP = '<b>x</b></script><img src=x onerror="throw 1">'
@@ -24,46 +24,22 @@ def run(tmp_path, catalogue):
     return tmp_path
 
 
-def point(page, x, y):
-    box = page.locator("#waterfall canvas").bounding_box()
-    return box["x"] + x * box["width"], box["y"] + y * box["height"]
-
-
-def drag(page, start, end):
-    page.mouse.move(*point(page, *start))
-    page.mouse.down()
-    page.mouse.move(*point(page, *end))
-    page.mouse.up()
-
-
-def tip_at(page, x, y):
-    page.mouse.move(*point(page, x, y))
-    return page.inner_text("#tip").splitlines()
-
-
-def colour_at(page, x, y):
-    read = "(c, [x, y]) => [...c.getContext('2d').getImageData(x * c.width, y * c.height, 1, 1).data].slice(0, 3)"
-    return page.eval_on_selector("#waterfall canvas", read, [x, y])
-
-
 def shares(page):
-    return dict(zip(*(page.locator(f"#groups .{part}").all_inner_texts() for part in ("name", "share")), strict=True))
-
-
-def settle(page):
-    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return dict(zip(column(page, "name"), column(page, "share"), strict=True))
 
 
 def test_first_screen_shows_each_signal_at_its_frequency_time_and_power(run, open_page):
     page = open_page(run / "report.html")
     assert shares(page) == {"unknown": "8.3%", "beacon": "33.3%", "meter": "16.7%", "quiet": "41.7%"}
-    assert "58.3% of tiles, 2.6% of time × frequency" in page.inner_text("#facts")  # (4 × 500 + 3 × 50 × 20) / 190,000
+    assert "12, 58.3% occupied" in page.inner_text("#facts")
     assert {"Frequency (MHz)", "868.20", "14:05"} <= set(page.locator("#waterfall text").all_text_contents())
-    assert "868.042" in page.locator("#spectrum text").all_text_contents()
+    assert "868.042" in page.locator("#labels span").all_text_contents()
     name, place, time = tip_at(page, 310 / 380, 45.5 / 500)
     frequency, power = map(float, re.findall(r"-?[\d.]+", place))
     assert (name, frequency, power) == ("meter", pytest.approx(868.310, abs=0.001), pytest.approx(-80, abs=0.2))
     assert re.fullmatch(r"2024-06-01 14:00:4[4-7]", time)
+    page.click("#clusters summary")
+    page.wait_for_selector(".card")
     assert page.locator(".card").count() == 4
     assert page.locator(".card .examples canvas").count() == 12
 
@@ -72,14 +48,15 @@ def test_choosing_zooming_and_panning(run, open_page):
     page = open_page(run / "report.html")
     carrier, burst = (42 / 380, 0.5), (310 / 380, 45 / 500)
     assert np.ptp(colour_at(page, *carrier)) > 80
-    page.get_by_role("button", name="meter").click()
+    choose(page, "meter")
     assert np.ptp(colour_at(page, *carrier)) < 30
     assert np.ptp(colour_at(page, *burst)) > 80
 
     page.mouse.click(*point(page, *burst))
-    assert page.inner_text("#tile-name") == "meter"
-    assert "rows 0 to 128, bins 256 to 380" in page.inner_text("#tile-place")
+    assert page.inner_text("#box-title") == "Tile 1 of 2 · meter"
+    assert "rows 0 to 128, bins 256 to 380" in page.inner_text("#box-facts")
     page.keyboard.press("Escape")
+    settle(page)
 
     def frequency_at(x):
         settle(page)
@@ -100,16 +77,12 @@ def test_choosing_zooming_and_panning(run, open_page):
 
 def test_names_edited_in_the_page_merge_stay_text_and_come_back_through_the_file(run, open_page):
     page = open_page(run / "report.html")
-    for cluster, name in (0, '=1+1, "é"'), (1, MARKUP), (2, MARKUP):
-        field = page.locator(".card", has_text=f"Cluster {cluster} ").get_by_label("Name")
-        field.fill(name)
-        field.press("Enter")
-    page.locator(".card", has_text="Cluster 2 ").get_by_label("occupied").uncheck()
+    for old, name in ("quiet", '=1+1, "é"'), ("beacon", MARKUP), ("meter", MARKUP):
+        name_it(page, old, name)
     edited = {"unknown": "8.3%", MARKUP: "50.0%", '=1+1, "é"': "41.7%"}
     assert shares(page) == edited
-    assert "41.7% of tiles" in page.inner_text("#facts")
     with page.expect_download() as download:
-        page.click("#download")
+        page.click("#downloads button")
     download.value.save_as(run / "names.csv")
     assert "'=1+1" in (run / "names.csv").read_text("utf-8")
 
@@ -118,17 +91,14 @@ def test_names_edited_in_the_page_merge_stay_text_and_come_back_through_the_file
     assert shares(page) == edited
     assert page.inner_text("h1") == MARKUP
     assert page.locator("b, img").count() == 0
-    with (run / "assignments.csv").open(encoding="utf-8") as file:
-        assert sum(row["occupied"] == "1" for row in csv.DictReader(file)) == 5
 
 
-def test_one_click_ends_an_edit_in_the_list_and_chooses_the_next_line(run, open_page):
+def test_a_cluster_that_is_named_as_the_idle_one_is_dismissed_and_does_not_lift_it(run, open_page):
     page = open_page(run / "report.html")
-    page.get_by_role("button", name="beacon").click()
-    page.locator(".group.chosen").get_by_label("Name").fill("pilot")
-    page.get_by_role("button", name="meter").click()
-    assert list(shares(page)) == ["unknown", "pilot", "meter", "quiet"]
-    assert page.inner_text(".group.chosen .name") == "meter"
+    name_it(page, "beacon", "quiet")
+    assert list(shares(page)) == ["meter", "unknown", "quiet", "beacon"]
+    assert "12, 25.0% occupied" in page.inner_text("#facts")
+    assert "868.042" not in page.locator("#labels span").all_text_contents()
 
 
 def test_distant_frequencies_get_panes_and_days_are_folded(tmp_path, open_page):
@@ -139,8 +109,9 @@ def test_distant_frequencies_get_panes_and_days_are_folded(tmp_path, open_page):
     page = open_page(tmp_path / "report.html")
     assert page.locator("#pane option").count() == 2
     assert tip_at(page, 0.5, 0.5)[1].startswith("868.06")
-    assert "Time of day (UTC)" in page.locator("#timetable text").all_text_contents()
-    page.locator("#groups button").first.click()
+    page.locator("#timetable").scroll_into_view_if_needed()
+    page.wait_for_selector("#timetable text:text-is('Time of day (UTC)')")
+    choose(page, "433.0")
     assert tip_at(page, 0.5, 0.5)[1].startswith("433.06")
     assert "Time (s)" in page.locator("#waterfall text").all_text_contents()
 

@@ -1,11 +1,6 @@
 // Frequencies and times as text and as axes.
 
-const DAY = 86400;
 const CLOCK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, DAY];
-
-const hertz = high =>
-  high >= 3e9 ? [1e9, "GHz"] : high >= 1e6 ? [1e6, "MHz"] : high >= 1e3 ? [1e3, "kHz"] : [1, "Hz"];
-const decimalsFor = step => clamp(-Math.floor(Math.log10(step) + 1e-9), 0, 9);
 
 function frequencyTicks(pane, low, high, width) {
   if (pane.unit === "bin") return linearAxis(low, high, width / 70, "Bin", 1);
@@ -13,26 +8,7 @@ function frequencyTicks(pane, low, high, width) {
   return linearAxis(low / scale, high / scale, width / 70, `Frequency (${unit})`);
 }
 
-/** One frequency or a range, with as many digits as tell `resolution` apart. */
-function frequencyText(unit, resolution, ...values) {
-  if (unit === "bin") return `${values.length > 1 ? "bins" : "bin"} ${values.map(Math.floor).join(" to ")}`;
-  const [scale, name] = hertz(Math.max(...values.map(Math.abs)));
-  return `${values.map(value => (value / scale).toFixed(decimalsFor(resolution / scale))).join(" to ")} ${name}`;
-}
-
 const rangeText = ({ unit, low, high }) => frequencyText(unit, (high - low) / 20, low, high);
-
-function durationText(seconds) {
-  const units = [
-    [2 * DAY, DAY, "days"],
-    [7200, 3600, "h"],
-    [120, 60, "min"],
-    [1, 1, "s"],
-    [0, 1e-3, "ms"],
-  ];
-  const [, scale, unit] = units.find(([from]) => seconds >= from);
-  return `${short(seconds / scale)} ${unit}`;
-}
 
 // Dated times are already on the recording's clock, so they are written as if they were UTC.
 const dateText = seconds => new Date(Math.round(seconds * 1000)).toISOString().slice(0, 10);
@@ -53,11 +29,16 @@ function timeText(segment, row) {
   return segment.clock === "rows" ? `row ${Math.floor(time)}` : `${time.toFixed(decimalsFor(step))} s`;
 }
 
+/** The row of a segment at which a time lies, or the nearest. */
+const rowAt = (segment, time) => lastAtMost(segment.rows, row => timeAt(segment, row), time);
+
 const baseName = source => source.split(/[\\/]/).pop();
 
 /** The segments between two rows of a pane, each with the rows of it that are in view. */
 function segmentsBetween(pane, top, bottom) {
+  const [first, last] = [top, bottom].map(row => lastAtMost(pane.segments.length, i => pane.segments[i].top, row));
   return pane.segments
+    .slice(first, last + 1)
     .map(segment => ({
       segment,
       from: Math.max(top - segment.top, 0),
@@ -78,7 +59,8 @@ function timeTicks(pane, top, bottom, height) {
     shown.some(({ segment }) => segment.clock !== clock) ||
     (clock !== "date" && pane.sources > 1 && shown.length > wanted / 2)
   ) {
-    for (const { segment, from } of shown) add(place(segment.top + from), clipped(baseName(segment.source), 12));
+    for (const { segment, from, to } of shown)
+      add(place(segment.top + (from + to) / 2), clipped(baseName(segment.source), 11));
     return { ticks };
   }
   const least = sum(shown.map(({ segment, from, to }) => timeAt(segment, to) - timeAt(segment, from))) / wanted;
