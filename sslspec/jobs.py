@@ -76,6 +76,12 @@ def predict(model_dir: Path, input_path: str, workdir: Path, read_options: Mappi
     return classification.predict(load_classifier(model_dir), model_dir, input_path, workdir, read_options)
 
 
+def extend(model_dir: Path, input_path: str, workdir: Path, read_options: Mapping[str, Any]) -> list[str]:
+    from sslspec.explore import extension
+
+    return extension.run(load_cataloguer(model_dir), input_path, workdir, read_options)
+
+
 def redraw(workdir: Path) -> list[str]:
     if _is_clustering(read_record(workdir)["config"]["job"]):
         from sslspec.runs.clustering import outputs as clustering

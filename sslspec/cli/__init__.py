@@ -32,7 +32,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         command, arguments = parse(words, COMMANDS)
         given_workdir = arguments.workdir
-        print(with_urls("\n".join(command.run(arguments))))
+        if lines := command.run(arguments):
+            print(with_urls("\n".join(lines)))
     except (Interrupted, KeyboardInterrupt) as error:
         flag = "" if given_workdir else f" with --workdir={arguments.workdir}"
         advice = f"; to resume, run the same command{flag}" if arguments.workdir else ""

@@ -32,6 +32,12 @@ Catalogue a recording
   sslspec export --workdir=runs/roof --output=roof.csv    each transmission; .sigmf-meta for IQ
       [--occupancy] [--transmission=ID]                   each emitter by hour; the samples of one
 
+Watch the air
+  rtl_power ... | sslspec watch --model=runs/roof --input=-   each event as a line of JSON; also a file or a folder
+      [--learn_minutes=60]                                in place of --model
+      [--on_event=./alert] [--mqtt=HOST] [--keep_iq_mb=500] [--end_after_seconds=S]
+  sslspec extend --model=runs/roof --input=tuesday.csv    learn what is new, and keep every name
+
 Classify signals from few labels
   sslspec --config=classify --config.data.path=frames.npz --workdir=runs/mods
   sslspec suggest --workdir=runs/mods --count=50          what to label next, in suggestions.csv
@@ -91,6 +97,32 @@ def _predict(arguments: Arguments) -> list[str]:
         return lines
 
     return _in_workdir(arguments, act, "predict")
+
+
+def _watch(arguments: Arguments) -> list[str]:
+    """Its standard output holds nothing but the events."""
+    from sslspec.watch.couriers import print_line
+    from sslspec.watch.job import WatchOptions, watch
+
+    if in_bucket(arguments.workdir) or in_bucket(arguments.input):
+        raise InputError("watch reads and writes only on this machine, not in a bucket")
+    options, given = (
+        WatchOptions(**{flag: getattr(arguments, flag) for flag in _WATCH_FLAGS}),
+        read_options(arguments.overrides),
+    )
+    run = local_run(arguments.model) if arguments.model else None
+    model = jobs.load_cataloguer(run) if run else load_config("explore", arguments.overrides)
+
+    def act(workdir: Path) -> list[str]:
+        watch(model, arguments.input, workdir, given, options, {"standard output": print_line}, run)
+        return []
+
+    return _in_workdir(arguments, act, "watch")
+
+
+def _extend(arguments: Arguments) -> list[str]:
+    options, model = read_options(arguments.overrides), local_run(arguments.model)
+    return _in_workdir(arguments, lambda workdir: jobs.extend(model, arguments.input, workdir, options), "extend")
 
 
 def _report(arguments: Arguments) -> list[str]:
@@ -180,10 +212,13 @@ def _first_cell_config(arguments: Arguments) -> ConfigDict:
     )
 
 
+_WATCH_FLAGS = ("learn_minutes", "on_event", "mqtt", "keep_iq_mb", "end_after_seconds")
 _HOST_FLAGS = ("distributed", "coordinator", "processes", "process_id")
 COMMANDS = {
     "train": Command(_train, ("config",), ("workdir", *_HOST_FLAGS), _named_config),
     "predict": Command(_predict, ("model", "input"), ("workdir", "fail_on_events"), _reading_config),
+    "watch": Command(_watch, ("input",), ("model", "workdir", *_WATCH_FLAGS), _reading_config),
+    "extend": Command(_extend, ("model", "input"), ("workdir",), _reading_config),
     "report": Command(_report, ("workdir",)),
     "view": Command(_view, ("workdir",), ("port",)),
     "export": Command(_export, ("workdir", "output"), ("occupancy", "transmission")),

@@ -37,6 +37,11 @@ class Arguments:
     input: str = ""
     output: str = ""
     count: int = 50
+    learn_minutes: float = 0.0
+    on_event: str = ""
+    mqtt: str = ""
+    keep_iq_mb: float = 0.0
+    end_after_seconds: float = float("inf")
     fail_on_events: bool = False
     port: int = 0
     occupancy: bool = False

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -94,8 +95,12 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         cataloguer, catalogue, _ = job.learn(
             jobs.clustering_recipe(config.recipe), config, recording, TrainingContext.for_config(config)
         )
+        return self._learnt(cataloguer, catalogue)
+
+    def _learnt(self, cataloguer: job.Cataloguer, catalogue: Catalogue) -> Self:
         self._adopt(cataloguer)
-        self.labels_, self.descriptions_, self.tiles_ = catalogue.cluster, catalogue.descriptions, _places(recording)
+        self.labels_, self.descriptions_ = catalogue.cluster, catalogue.descriptions
+        self.tiles_ = _places(catalogue.grid.recording)
         if catalogue.transmissions is not None:
             self.emitters_, self.transmissions_ = self._tables_of(catalogue)
         return self
@@ -112,6 +117,30 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         recording = self._recording(X)
         events = self.cataloguer_.catalogue(recording).events or []
         return pl.DataFrame(named_events(events, self.cataloguer_.names, recording.timezone), schema=EVENT_COLUMNS)
+
+    def extend(self, X: RecordingLike) -> Self:
+        """Learn a further recording too. Every kind and emitter keeps its number and its name."""
+        from sslspec.explore import extension
+
+        check_is_fitted(self)
+        config = estimator_config(self, self.config, "clustering", self.n_clusters)
+        return self._learnt(*extension.extend(self.cataloguer_, config, self._recording(X)))
+
+    def watch(self, path: str | os.PathLike[str], workdir: str | os.PathLike[str], **options: Any) -> Self:
+        """Follow a pipe (`-`), a growing file or a folder until it ends, as `sslspec watch` does.
+
+        `options` are its flags: `on_event`, `mqtt`, `keep_iq_mb`, `end_after_seconds`, and `learn_minutes` to fit on
+        the start of the input. `on_event` may be a function, which gets each event as a dict, on another thread.
+        """
+        from sslspec.watch.job import WatchOptions, watch
+
+        if (settings := WatchOptions(**options)).learn_minutes:
+            model = estimator_config(self, self.config, "clustering", self.n_clusters)
+        else:
+            check_is_fitted(self)
+            model = self.cataloguer_
+        self._adopt(watch(model, os.fspath(path), Path(workdir), self._given(), settings, {}))
+        return self
 
     def predict(self, X: RecordingLike) -> np.ndarray:
         """Each tile's cluster, or -1 for a tile unlike anything seen in `fit`."""
@@ -168,9 +197,11 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         return tags
 
     def _recording(self, X: RecordingLike) -> Recording:
+        return _as_recording(X, self._given() | self.cataloguer_.read_options)
+
+    def _given(self) -> dict[str, Any]:
         overrides = {key: value for key, value in (self.overrides or {}).items() if key.startswith("data.")}
-        given = {key.removeprefix("data."): value for key, value in overrides.items()}
-        return _as_recording(X, given | self.cataloguer_.read_options)
+        return {key.removeprefix("data."): value for key, value in overrides.items()}
 
     def _adopt(self, cataloguer: job.Cataloguer) -> None:
         self.cataloguer_, self.names_ = cataloguer, np.array(cataloguer.names.name)

@@ -14,6 +14,7 @@ from sslspec.errors import InputError
 from sslspec.explore import format1
 from sslspec.explore.events.baseline import Baseline
 from sslspec.explore.events.learning import BaselineLearner
+from sslspec.explore.events.looks import Pace
 from sslspec.explore.exemplars import Exemplars
 from sslspec.explore.kinds import find_kinds
 from sslspec.explore.model import IDLE, ExploreModel, said_columns
@@ -23,12 +24,13 @@ from sslspec.features.describer import Describer
 from sslspec.features.embedding import Embedding
 from sslspec.features.encoder.describe import TransmissionEncoder
 from sslspec.features.format1_keying import KeyingHistograms
+from sslspec.io.recording import Segment
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
 from sslspec.results.transmissions import TransmissionTable
 from sslspec.runs.clustering.collector import catalogue_of_boxes
 from sslspec.runs.clustering.recipe import MAX_CLUSTERS, BoxModel, Fitted, TileModel
-from sslspec.runs.clustering.survey import survey
+from sslspec.runs.clustering.survey import Survey, survey
 from sslspec.runs.training_context import TrainingContext
 
 _MOST_EXEMPLARS = 8192  # clustering holds the distance between every two
@@ -51,35 +53,50 @@ def prepare(config: ConfigDict, grid: TileGrid) -> None:
 
 def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
     prepare(config, grid)
-    settings, segments = config.cluster, grid.recording.segments
-    has_iq = config.signature.use_iq and all(segment.samples for segment in segments)
-    describer = _embedding(context.pretrained) if has_iq else BoxShape()
-    exemplars = Exemplars(config.data.max_transmissions)
+    learner = Learner(config, grid.recording.segments, grid.recording.timezone, context.pretrained)
+    return learner.fitted(survey(grid, learner.examine, learner.baseline.add))
 
-    def examine(found: Sequence[Transmission]) -> dict[str, Any]:
-        described = describer.describe(found)
+
+class Learner:
+    """What `fit` does with one pass, for a caller that makes the pass itself. The first `segments` are enough."""
+
+    def __init__(
+        self, config: ConfigDict, segments: Sequence[Segment], timezone: str, pretrained: SavedModel | None
+    ) -> None:
+        has_iq = config.signature.use_iq and all(segment.samples for segment in segments)
+        self._config, self._exemplars = config, Exemplars(config.data.max_transmissions)
+        self._describer = _embedding(pretrained) if has_iq else BoxShape()
+        self.baseline = BaselineLearner(Pace.of(max(segments, key=lambda segment: segment.rows)), timezone)
+
+    def examine(self, found: Sequence[Transmission]) -> dict[str, Any]:
+        described = self._describer.describe(found)
         clarity = np.clip([one.snr_db / _CLEAR_SNR_DB for one in found], 0.1, 1) ** 2
-        return said_columns(described) | {"exemplar": exemplars.add(described.points, clarity)}
+        return said_columns(described) | {"exemplar": self._exemplars.add(described.points, clarity)}
 
-    learner = BaselineLearner(grid.recording)
-    surveyed = survey(grid, examine, learner.add)
-    if not len(surveyed.table):
-        _logger.warning("Nothing rises above the noise, so there is nothing to learn and one idle cluster.")
-    most = (settings.k or settings.max_k) - 1
-    separation = 0.0 if settings.k else settings.separation / _USUAL_SEPARATION
-    kinds = find_kinds(exemplars.points, exemplars.weights, separation, max(most, 1)) + (most > 0)
+    def fitted(self, surveyed: Survey) -> Fitted:
+        config, describer, exemplars = self._config, self._describer, self._exemplars
+        settings, segments = config.cluster, surveyed.grid.recording.segments
+        if not len(surveyed.table):
+            _logger.warning("Nothing rises above the noise, so there is nothing to learn and one idle cluster.")
+        most = (settings.k or settings.max_k) - 1
+        separation = 0.0 if settings.k else settings.separation / _USUAL_SEPARATION
+        kinds = find_kinds(exemplars.points, exemplars.weights, separation, max(most, 1)) + (most > 0)
 
-    def with_kinds(part: pl.DataFrame) -> pl.DataFrame:
-        rows = exemplars.row_of[part["exemplar"].to_numpy()]
-        return part.with_columns(exemplar=rows, cluster=kinds[rows], distance=0.0)
+        def with_kinds(part: pl.DataFrame) -> pl.DataFrame:
+            rows = exemplars.row_of[part["exemplar"].to_numpy()]
+            return part.with_columns(exemplar=rows, cluster=kinds[rows], distance=0.0)
 
-    table, places = assign_emitters(surveyed.table.mapped(with_kinds), segments, (), by_place=not has_iq)
-    table, model = _without_empty_kinds(table, ExploreModel(describer, exemplars.points, kinds, tuple(places)))
-    model = dataclasses.replace(model, baseline=learner.baseline(table, model.places))
-    if model.k < settings.k:
-        _logger.warning("There are too few different transmissions for %d clusters; making %d.", settings.k, model.k)
-    catalogue = catalogue_of_boxes(surveyed._replace(table=table), model.k, model.features, config.seed)
-    return Fitted(model, [], {"exemplars": len(exemplars.points)}, catalogue)
+        table, places = assign_emitters(
+            surveyed.table.mapped(with_kinds), segments, (), by_place=not describer.needs_samples
+        )
+        table, model = _without_empty_kinds(table, ExploreModel(describer, exemplars.points, kinds, tuple(places)))
+        model = dataclasses.replace(model, baseline=self.baseline.baseline(table, model.places))
+        if model.k < settings.k:
+            _logger.warning(
+                "There are too few different transmissions for %d clusters; making %d.", settings.k, model.k
+            )
+        catalogue = catalogue_of_boxes(surveyed._replace(table=table), model.k, model.features, config.seed)
+        return Fitted(model, [], {"exemplars": len(exemplars.points)}, catalogue)
 
 
 def restore(saved: SavedModel) -> BoxModel | TileModel:

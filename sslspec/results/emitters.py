@@ -17,7 +17,7 @@ from sslspec.results.transmissions import TransmissionTable
 
 EMITTERS_FILE = "emitters.csv"
 type Emitter = dict[str, Any]  # a row of the file, without the name; in JSON's own types
-_AVERAGED = ("place", "core_width", "centre_hz", "bandwidth_hz", "mean_db", "snr_db")
+AVERAGED = ("place", "core_width", "centre_hz", "bandwidth_hz", "mean_db", "snr_db")
 _HEADINGS = (
     *("emitter", "name", "cluster", "centre_hz", "bandwidth_hz", "peak_db", "mean_db", "duty_cycle", "transmissions"),
     *("first_seen", "last_seen", "service", "modulation", "symbol_rate_hz", "snr_db", "freq_low_hz", "freq_high_hz"),
@@ -54,7 +54,7 @@ def totals(table: TransmissionTable) -> list[Emitter]:
         ["emitter", "cluster"],
         time=time,
         transmissions=time * 0 + 1,
-        **{name: time * pl.col(name) for name in _AVERAGED},
+        **{name: time * pl.col(name) for name in AVERAGED},
     )
     extremes = (
         table.lazy()
@@ -69,7 +69,7 @@ def totals(table: TransmissionTable) -> list[Emitter]:
             segment=pl.col("segment").min(),
         )
     )
-    frame = sums.with_columns(pl.col(_AVERAGED) / pl.col("time")).join(extremes.collect(engine="streaming"), "emitter")
+    frame = sums.with_columns(pl.col(AVERAGED) / pl.col("time")).join(extremes.collect(engine="streaming"), "emitter")
     emitters, samples = frame.sort("emitter").to_dicts(), table.first_of_each("emitter")
     for row in emitters:
         row |= typical_keying(samples[row["emitter"]]) | {"transmissions": int(row["transmissions"])}

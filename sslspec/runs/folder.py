@@ -121,7 +121,7 @@ def _check_same(workdir: Path, earlier: dict[str, Any], record: dict[str, Any]) 
     before, now = flatten(earlier["config"]), flatten(record["config"])
     changed = [key for key in before if key not in _FREE_TO_CHANGE and before[key] != now.get(key)]
     if earlier["command"] != record["command"]:
-        difference = "a prediction" if earlier["command"] == "predict" else "a training run"
+        difference = {"predict": "a prediction", "watch": "a watch"}.get(earlier["command"], "a training run")
     elif changed:
         difference = f"a run with {changed[0]}={before[changed[0]]!r}, not {now.get(changed[0])!r}"
     elif earlier["fingerprint"] != record["fingerprint"]:

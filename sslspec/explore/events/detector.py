@@ -79,7 +79,7 @@ class EventDetector:
         self._waiting: list[Look] = []
         self._hearings: list[Hearing] = []
         self._last: Look | None = None
-        self._decided = 0.0  # by the clock; a watch that resumes reads a little again
+        self.decided = 0.0  # by the clock; a watch that resumes reads a little again
         self.next_id = 1
 
     def feed(self, segment: Segment, power_db: np.ndarray) -> list[Look]:
@@ -92,8 +92,8 @@ class EventDetector:
         """Take transmissions of segments that have been fed. One that still lasts may be given again and again."""
         known, at = self._senders.known(found, described.points), self.looks.clock_at
         hearings = [
-            Hearing(one, point, modulation, *whose, at(one.segment, one.row_start), at(one.segment, one.row_stop))
-            for one, point, modulation, whose in zip(found, described.points, described.modulation, known, strict=True)
+            Hearing(one, *said, *whose, at(one.segment, one.row_start), at(one.segment, one.row_stop))
+            for one, said, whose in zip(found, zip(*described, strict=True), known, strict=True)
         ]
         if not self.slow:
             self._hearings += hearings
@@ -104,6 +104,15 @@ class EventDetector:
         candidate = self._senders.candidate_of(hearing) if hearing.emitter < 0 else None
         return candidate.emitter if candidate else hearing.emitter
 
+    def cluster_of(self, emitter: int) -> int:
+        if 0 <= emitter < len(self._model.places):
+            return self._model.places[emitter].cluster
+        return next((one.cluster for one in self.candidates.confirmed() if one.emitter == emitter), -1)
+
+    def has_watched(self, segment: Segment) -> bool:
+        """Whether the model has watched any of its frequencies."""
+        return bool(self._tuning(segment))
+
     def decide(self, *, ended: bool = False) -> list[Event]:
         """The events in what has been taken. If the segment has `ended`, its last rows count too."""
         looks, self._waiting = self._waiting + (self.looks.flush() if ended else []), []
@@ -111,10 +120,10 @@ class EventDetector:
         for look in looks:
             events += self._heard_until(look.clock - look.seconds, hearings)
             self._last = look
-            if look.clock > self._decided + look.seconds / 2 and (tuning := self._tuning(look.segment)):
+            if look.clock > self.decided + look.seconds / 2 and (tuning := self._tuning(look.segment)):
                 for change in self._watches[tuning[0]].look(look, tuning[1]):
                     events.append(self._event(change, look.segment, look.row))
-            self._decided = max(self._decided, look.clock)
+            self.decided = max(self.decided, look.clock)
         events += self._heard_until(np.inf if ended or not self._last else self._last.clock, hearings)
         self._hearings = list(hearings)
         return events
@@ -127,7 +136,7 @@ class EventDetector:
         """All that a detector of the same model needs to `resume` from here."""
         about = {
             "candidates": [dataclasses.asdict(one) for one in self.candidates.all],
-            "counters": [self.candidates.next_emitter, self.next_id, self._decided],
+            "counters": [self.candidates.next_emitter, self.next_id, self.decided],
         }
         return dict(self._arrays()) | {"about": np.frombuffer(json.dumps(about).encode(), "u1")}
 
@@ -135,7 +144,7 @@ class EventDetector:
         """The next rows are those from `clock` on."""
         about = json.loads(state["about"].tobytes())
         self.candidates.all = [Candidate(**fields) for fields in about["candidates"]]
-        (self.candidates.next_emitter, self.next_id, self._decided), self.looks.clock = about["counters"], clock
+        (self.candidates.next_emitter, self.next_id, self.decided), self.looks.clock = about["counters"], clock
         for key, array in self._arrays():
             array[...] = state[key]
 
@@ -172,14 +181,13 @@ class EventDetector:
         assert self._model.baseline is not None
         time = float(segment.times(np.array([row]))[0]) - change.ago if segment.times else None
         row -= round(change.ago / (segment.row_seconds or self._model.baseline.pace.row_seconds))
-        kinds = {one.emitter: one.cluster for one in self.candidates.all} | {-1: -1}
         where: dict[str, Any] = {
             "place": change.place,
             "width": change.width,
             "centre_hz": None if segment.frequencies_hz is None else change.place,
             "bandwidth_hz": change.width if segment.bin_width_hz else None,
             "emitter": change.emitter,
-            "cluster": kinds[change.emitter] if change.emitter in kinds else self._model.places[change.emitter].cluster,
+            "cluster": self.cluster_of(change.emitter),
             "row": segment.first_row + max(row, 0),
         }
         self.next_id += 1

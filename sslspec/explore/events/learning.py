@@ -14,7 +14,7 @@ from sslspec.explore.events.baseline import Band, Baseline, Habits, band_of
 from sslspec.explore.events.limits import LIMITS
 from sslspec.explore.events.looks import Look, Looks, Pace, Regrid, axis_of
 from sslspec.explore.places import Place
-from sslspec.io.recording import Recording, Segment
+from sslspec.io.recording import Segment
 from sslspec.io.spool import Spool
 from sslspec.results.transmissions import TransmissionTable
 
@@ -63,17 +63,21 @@ class _Tape:
 
 
 class BaselineLearner:
-    """With an `earlier` baseline, the result allows all that this one did, and what the recording shows besides."""
+    """With `earlier` bands, the result allows all that those did, and what the recording shows besides."""
 
-    def __init__(self, recording: Recording, earlier: Baseline | None = None) -> None:
-        self._segments = recording.segments
-        self._pace = earlier.pace if earlier else Pace.of(max(self._segments, key=lambda segment: segment.rows))
-        self._looks, self._earlier = Looks(self._pace, recording.timezone), earlier.bands if earlier else ()
+    def __init__(self, pace: Pace, timezone: str, earlier: Sequence[Band] = ()) -> None:
+        self._pace, self._looks, self._earlier = pace, Looks(pace, timezone), earlier
+        self._segments: list[Segment] = []
         self._tapes = [_Tape(band.centres, band.step, band) for band in self._earlier]
         self._tape_of: dict[tuple[int, float, float], tuple[_Tape, Regrid] | None] = {}
 
     def add(self, scanned: ScannedBand) -> None:
-        self._keep(self._looks.feed(scanned.band.segment, scanned.power_db))
+        self.feed(scanned.band.segment, scanned.power_db)
+
+    def feed(self, segment: Segment, power_db: np.ndarray) -> None:
+        """Take the next rows (rows, bins) of a segment, or the first of the next."""
+        self._segments += [segment] * (segment not in self._segments[-1:])
+        self._keep(self._looks.feed(segment, power_db))
 
     def baseline(self, table: TransmissionTable, places: Sequence[Place]) -> Baseline:
         self._keep(self._looks.flush())

@@ -27,6 +27,7 @@ class Hearing(NamedTuple):
     found: Transmission
     point: np.ndarray
     modulation: str
+    symbol_rate_hz: float
     cluster: int  # -1 if its kind is unknown
     emitter: int  # the known one, or -1
     start: float  # by the clock of the looks
@@ -82,7 +83,7 @@ class Senders:
     def candidate_of(self, hearing: Hearing) -> Candidate | None:
         """One that is alike and near, or else one that is much alike, brief and not on at the same time: it moves."""
         found, step, fitting = hearing.found, hearing.found.segment.bin_width_hz or 1.0, []
-        brief = hearing.stop - hearing.start < LASTING_SECONDS and not found.cut_stop
+        brief = hearing.stop - hearing.start < LASTING_SECONDS
         for number, one in enumerate(self._candidates.all):
             near = one.place.is_channel_of(found.place, found.core_width, step)
             if not one.points:
@@ -110,6 +111,8 @@ class Senders:
         one = self.candidate_of(hearing) or self._candidates.add(
             Candidate(found.place, found.place, found.core_width, -np.inf, -1, hearing.cluster, found.mean_db)
         )
+        if found.cut_stop and one.emitter >= 0 and hearing.stop - hearing.start < LASTING_SECONDS:
+            return  # if it lasts, it may yet turn out to be another's
         if hearing.start - one.heard > _FORGOTTEN_SECONDS:
             one.evidence = 0.0
         if hearing.start > one.heard or weight >= 1:  # one that still lasts is given again
@@ -130,7 +133,7 @@ class Senders:
         found, seconds = hearing.found, hearing.stop - hearing.start
         rows, bins = found.row_stop - found.row_start, found.bin_stop - found.bin_start
         is_floor = 3 * bins > found.segment.bins and (seconds >= LASTING_SECONDS or found.cut_stop)
-        is_fragment = (found.cut_start or found.cut_stop) and seconds < _FRAGMENT_SECONDS and rows < found.segment.rows
+        is_fragment = found.cut_start != found.cut_stop and seconds < _FRAGMENT_SECONDS
         if found.snr_db < LIMITS.faint_snr_db or is_floor or is_fragment or any(self._makes(hearing)):
             return 0.0
         clear = (

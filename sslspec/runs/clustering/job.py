@@ -18,6 +18,7 @@ from sslspec.io.recordings import load_recording, reader_arguments
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
 from sslspec.results.catalogue import Catalogue
+from sslspec.results.live import LIVE_FILE, load_live
 from sslspec.results.names import Names, names_in
 from sslspec.results.services import Services
 from sslspec.runs.clustering import outputs
@@ -78,9 +79,11 @@ class Cataloguer:
 
     def with_names_in(self, run: Path) -> "Cataloguer":
         """With the names as they stand now in the tables of a run, or of the run around a `model/`."""
-        return dataclasses.replace(
-            self, names=names_in(run if (run / "model").is_dir() else run.resolve().parent, self.names)
-        )
+        folder, count = run if (run / "model").is_dir() else run.resolve().parent, len(self.names.emitter_name)
+        # A watch that learnt this model lists the emitters that it has heard since, too.
+        names = names_in(folder, load_live(folder).names if (folder / LIVE_FILE).exists() else self.names)
+        own = {"emitter_name": names.emitter_name[:count], "emitter_occupied": names.emitter_occupied[:count]}
+        return dataclasses.replace(self, names=dataclasses.replace(names, **own))  # type: ignore[arg-type]
 
     def require_baseline(self) -> None:
         if getattr(self.model, "baseline", None) is None:
@@ -103,10 +106,15 @@ def learn(
     """Fit the config's recipe, and catalogue the recording that it learnt from."""
     if not 0 <= config.cluster.k <= MAX_CLUSTERS:
         raise InputError(f"cluster.k is {config.cluster.k}, and the limits are 0 and {MAX_CLUSTERS}")
-    grid, services = TileGrid(recording), _services(Services(), config.data)
-    fitted = recipe.fit(config, grid, context)
+    services = services_of(Services(), config.data)
+    return cataloguer_of(recipe, config, recording, recipe.fit(config, TileGrid(recording), context), services)
+
+
+def cataloguer_of(
+    recipe: ClusteringRecipe, config: ConfigDict, recording: Recording, fitted: Fitted, services: Services
+) -> tuple[Cataloguer, Catalogue, Fitted]:
     catalogue = fitted.catalogue or catalogue_of_tiles(
-        cast(TileModel, fitted.model), grid, config.seed, mark_unknown=False
+        cast(TileModel, fitted.model), TileGrid(recording), config.seed, mark_unknown=False
     )
     samples = next((segment.samples for segment in recording.segments if segment.samples), None)
     read_options = {key: config.data[key] for key in ("timezone", "level_offset_db", "ppm")}
@@ -156,7 +164,7 @@ def run(recipe: ClusteringRecipe, config: ConfigDict, workdir: Path, encoders: P
         cataloguer, catalogue, fitted = learn(recipe, config, recording, context)
         cataloguer.save().write(folder / "model")
         title = Path(config.data.path).name or "A simulated 868 MHz band"
-        return _write(folder, cataloguer, catalogue, boxes, title, fitted)
+        return write(folder, cataloguer, catalogue, boxes, title, fitted)
 
     return this_run.train(config, recording.fingerprint, work, outputs.redraw)
 
@@ -167,11 +175,11 @@ def predict(
     this_run = Run(workdir)
     data = {**cataloguer.read_options, **read_options, "path": input_path}
     recording, boxes = _read(input_path, data)
-    cataloguer = dataclasses.replace(cataloguer, services=_services(cataloguer.services, data))
+    cataloguer = dataclasses.replace(cataloguer, services=services_of(cataloguer.services, data))
 
     def work() -> Outcome:
         catalogue = cataloguer.catalogue(recording)
-        metrics, lines = _write(workdir, cataloguer, catalogue, boxes, Path(input_path).name)
+        metrics, lines = write(workdir, cataloguer, catalogue, boxes, Path(input_path).name)
         if catalogue.events is None and cataloguer.recipe == "explore":
             lines.insert(
                 0, "This model is of format 1, which has no baseline, so it gives no events. Train it again for those."
@@ -186,11 +194,11 @@ def _read(path: str, data: Mapping[str, Any]) -> tuple[Recording, Boxes | None]:
     return recording, load_boxes(data["labels"], recording) if data.get("labels") else None
 
 
-def _services(earlier: Services, data: Mapping[str, Any]) -> Services:
+def services_of(earlier: Services, data: Mapping[str, Any]) -> Services:
     return earlier.with_files(data.get("band_plan", ""), data.get("known_frequencies", ""))
 
 
-def _write(
+def write(
     folder: Path,
     cataloguer: Cataloguer,
     catalogue: Catalogue,

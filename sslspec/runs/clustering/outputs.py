@@ -90,8 +90,10 @@ def _write_names(folder: Path, store: Store, files: list[str]) -> None:
     if NAMES_FILE in files:
         write_names(folder / NAMES_FILE, store.names)
     if EMITTER_NAMES_FILE in files and store.emitters is not None:
-        numbers, about = [row["emitter"] for row in store.emitters], [_about(row) for row in store.emitters]
-        write_emitter_names(folder / EMITTER_NAMES_FILE, store.names, numbers, about)
+        named = zip(store.names.emitter_name, store.names.emitter_occupied, strict=True)
+        about = {number: "not heard here" for number, (name, occupied) in enumerate(named) if name or not occupied}
+        about = dict(sorted((about | {row["emitter"]: _about(row) for row in store.emitters}).items()))
+        write_emitter_names(folder / EMITTER_NAMES_FILE, store.names, list(about), list(about.values()))
 
 
 def _is_edited(path: Path, new: Store) -> bool:

@@ -26,6 +26,11 @@ class Survey(NamedTuple):
     airtime: Airtime
 
 
+def blank_survey(grid: TileGrid) -> Survey:
+    segments = grid.recording.segments
+    return Survey(grid, TransmissionTable(), Waterfall(segments), Airtime(segments, arrange(segments)))
+
+
 def survey(
     grid: TileGrid,
     examine: Callable[[Sequence[Transmission]], dict[str, Any]] | None = None,
@@ -34,7 +39,7 @@ def survey(
     """`examine` gives further columns for a batch of transmissions, and `on_band` sees every band."""
     segments = grid.recording.segments
     number_of = {segment: number for number, segment in enumerate(segments)}
-    found = Survey(grid, TransmissionTable(), Waterfall(segments), Airtime(segments, arrange(segments)))
+    found = blank_survey(grid)
     batch: list[Transmission] = []
 
     def add_batch() -> None:

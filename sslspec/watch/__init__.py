@@ -1,0 +1,1 @@
+"""Watch a live input, and tell its events as they happen."""
