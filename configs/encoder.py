@@ -21,7 +21,7 @@ def get_config(variant: str = "") -> ConfigDict:
         config.data.simulated, config.train.steps = 400_000, 24_000
     else:
         config.model = ConfigDict({"name": "transmission_net", "width": 256, "channels": 40})
-        config.method = ConfigDict({"name": "protocol_contrast", "temperature": 0.1, "dropout": 0.15})
-        config.data.simulated, config.train.steps, config.train.batch_size = 48_000, 6000, 160
+        config.method = ConfigDict({"name": "protocol_contrast", "temperature": 0.1, "dropout": 0.2})
+        config.data.simulated, config.train.steps, config.train.batch_size = 40_000, 7000, 160
         config.train.learning_rate, config.train.weight_decay = 2e-3, 0.1
     return config

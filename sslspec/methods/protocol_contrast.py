@@ -21,7 +21,7 @@ class ProtocolContrast(Method):
     """
 
     temperature: float = 0.1
-    dropout: float = 0.15
+    dropout: float = 0.2
     needs = frozenset({"statistics"})
 
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

@@ -58,6 +58,8 @@ def hear(rng: np.random.Generator, protocol: Protocol) -> Hearing:
     # Power that lies in a few lines is detected further beneath the noise of its band.
     in_lines = family == "carrier" or (family == "FSK" and bandwidth_hz > 4 * (protocol.scheme.symbol_rate_hz or 0))
     snr_db = rng.uniform(-6 if in_lines else -1, 15) if rng.random() < 0.5 else rng.uniform(10, 40)
+    if family == "noise" and rng.random() < 0.5:  # a false alarm
+        snr_db = rng.uniform(-30, 0)
     samples, noise_power = received(rng, z, 10 ** (-snr_db / 10) * rate_hz / bandwidth_hz)
     misjudged_db = rng.normal(0, 0.4) if rng.random() < 0.8 else rng.uniform(-15 if snr_db > 12 else -2, 2)
     clock = 1 + rng.normal(0, 0.025 if family == "OOK" else 0.008)
