@@ -62,5 +62,6 @@ def classification_config(recipe: str) -> ConfigDict:
 
 def encoder_config(recipe: str) -> ConfigDict:
     config = _run_config("encoder", recipe)
+    config.shipped = False  # whether to start from the package's weights, unless `pretrained` is given
     config.data.simulated = 0  # frames, or protocols
     return config

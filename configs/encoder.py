@@ -1,7 +1,8 @@
-"""Train an encoder like those that ship in the package, from the simulator.
+"""Train an encoder like those that ship in the package, or continue one on your recordings.
 
     sslspec --config=encoder --workdir=runs/encoder           # of transmissions
     sslspec --config=encoder:frames --workdir=runs/frames     # of frames that have no sample rate
+    sslspec --config=encoder:continue --config.data.path=captures --workdir=runs/ours
 
 See docs/encoder.md for run times and scores.
 """
@@ -12,8 +13,8 @@ from sslspec.configs.base import check_variant, encoder_config
 
 
 def get_config(variant: str = "") -> ConfigDict:
-    check_variant(variant, "frames")
-    config = encoder_config(variant or "transmissions")
+    check_variant(variant, "frames", "continue")
+    config = encoder_config("frames" if variant == "frames" else "transmissions")
     config.train.learning_rate, config.train.weight_decay, config.train.schedule = 3e-3, 0.02, "cosine"
     if variant == "frames":
         config.model = ConfigDict({"name": "radio_cnn", "width": 64, "features": 96})
@@ -24,4 +25,6 @@ def get_config(variant: str = "") -> ConfigDict:
         config.method = ConfigDict({"name": "protocol_contrast", "temperature": 0.1, "dropout": 0.2})
         config.data.simulated, config.train.steps, config.train.batch_size = 40_000, 7000, 160
         config.train.learning_rate, config.train.weight_decay = 2e-3, 0.1
+    if variant == "continue":
+        config.shipped, config.data.simulated, config.train.steps, config.train.learning_rate = True, 4000, 500, 2e-4
     return config

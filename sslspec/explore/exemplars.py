@@ -18,6 +18,10 @@ class Exemplars:
         self.row_of = np.zeros(0, int)  # for each number that `add` has given out, its row in `points` now
         self._most, self._radius = most, _FIRST_RADIUS
 
+    def resolved(self, distance: float) -> float:
+        """`distance`, or the least that the exemplars still show."""
+        return max(distance, 2.5 * self._radius)
+
     def add(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For each of the points (n, D), a number for the exemplar that stands for it."""
         known = len(self.points)

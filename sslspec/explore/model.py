@@ -10,6 +10,7 @@ import polars as pl
 
 from sslspec.errors import InputError
 from sslspec.explore.events.baseline import Baseline
+from sslspec.explore.kinds import reaches
 from sslspec.explore.places import Place
 from sslspec.explore.prediction import predict
 from sslspec.features.describer import Described, Describer
@@ -42,6 +43,10 @@ class ExploreModel:
     def k(self) -> int:
         return int(self.clusters.max(initial=IDLE)) + 1
 
+    @functools.cached_property
+    def reach(self) -> np.ndarray:
+        return np.append(reaches(self.describer, self.exemplars, self.clusters), 0)
+
     def recognise(self, described: Described) -> dict[str, Any]:
         """The columns of the table of transmissions that say what each is."""
         count = len(described.points)
@@ -49,7 +54,7 @@ class ExploreModel:
         if len(self.exemplars):
             between = distances(described.points, self.exemplars)
             nearest, distance = between.argmin(1), between.min(1)
-        cluster = np.append(self.clusters, UNKNOWN)[np.where(distance <= self.describer.familiar_distance, nearest, -1)]
+        cluster = np.append(self.clusters, UNKNOWN)[np.where(distance <= self.reach[nearest], nearest, -1)]
         return said_columns(described) | {"exemplar": nearest, "distance": np.minimum(distance, 99), "cluster": cluster}
 
     def check_input(self, segments: Sequence[Segment]) -> None:

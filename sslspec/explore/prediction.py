@@ -51,7 +51,8 @@ def predict(
         return columns
 
     surveyed = survey(grid, examine, listener.see if listener else on_band)
-    kinds = model.k + find_kinds(strangers.points, strangers.weights, 1.0, MAX_CLUSTERS)
+    finest = strangers.resolved(model.describer.finest_distance)
+    kinds = model.k + find_kinds(strangers.points, strangers.weights, 1.0, MAX_CLUSTERS, finest)
     by_number = np.append(kinds[strangers.row_of][::-1], UNKNOWN)
 
     def with_new_kinds(cluster: np.ndarray) -> np.ndarray:

@@ -80,7 +80,8 @@ class Learner:
             _logger.warning("Nothing rises above the noise, so there is nothing to learn and one idle cluster.")
         most = (settings.k or settings.max_k) - 1
         separation = 0.0 if settings.k else settings.separation / _USUAL_SEPARATION
-        kinds = find_kinds(exemplars.points, exemplars.weights, separation, max(most, 1)) + (most > 0)
+        finest = exemplars.resolved(describer.finest_distance)
+        kinds = find_kinds(exemplars.points, exemplars.weights, separation, max(most, 1), finest) + (most > 0)
 
         def with_kinds(part: pl.DataFrame) -> pl.DataFrame:
             rows = exemplars.row_of[part["exemplar"].to_numpy()]

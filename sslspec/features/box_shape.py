@@ -19,6 +19,7 @@ class BoxShape:
 
     needs_samples = False
     familiar_distance = 0.9
+    finest_distance = 1.0
 
     def describe(self, transmissions: Sequence[Transmission]) -> Described:
         return Described.only(np.array([_point(found) for found in transmissions]))

@@ -25,7 +25,11 @@ class Describer(Protocol):
 
     @property
     def familiar_distance(self) -> float:
-        """Farther than this from all that was learnt, a transmission is of an unknown kind."""
+        """Farther than this from all that was learnt, a transmission is unknown; a broad kind reaches further."""
+
+    @property
+    def finest_distance(self) -> float:
+        """Two kinds may lie this near, if each is tight."""
 
     def describe(self, transmissions: Sequence[Transmission]) -> Described:
         """Of at least one. Each is described alone."""

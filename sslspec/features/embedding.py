@@ -10,7 +10,9 @@ from sslspec.features.describer import Described
 from sslspec.features.encoder.describe import TransmissionEncoder
 from sslspec.io.saved_model import SavedModel
 
-_KIND_DISTANCE = 0.6  # between embeddings of length 1
+_KIND_DISTANCE = 0.85  # between points of length 1
+# The network learns to overlook small differences of timing, by which the envelope's harmonics part similar sensors.
+_SPECTRUM_SHARE = 0.25
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,13 +20,15 @@ class Embedding:
     encoder: TransmissionEncoder = dataclasses.field(default_factory=TransmissionEncoder)
 
     needs_samples = True
-    familiar_distance = 0.8
+    familiar_distance = 0.55
+    finest_distance = 0.52
 
     def describe(self, transmissions: Sequence[Transmission]) -> Described:
         said = self.encoder.describe([found.baseband for found in transmissions if found.baseband])
         known_rate = [bool(found.segment.samples and found.segment.samples.rate_hz) for found in transmissions]
+        parts = said.embedding * (1 - _SPECTRUM_SHARE) ** 0.5, said.envelope_spectrum * _SPECTRUM_SHARE**0.5
         return Described(
-            said.embedding / _KIND_DISTANCE, said.modulation, np.where(known_rate, said.symbol_rate_hz, np.nan)
+            np.hstack(parts) / _KIND_DISTANCE, said.modulation, np.where(known_rate, said.symbol_rate_hz, np.nan)
         )
 
     def save(self) -> SavedModel:

@@ -25,6 +25,7 @@ class KeyingHistograms:
 
     needs_samples = True
     familiar_distance = 0.8
+    finest_distance = 1.0
 
     def describe(self, transmissions: Sequence[Transmission]) -> Described:
         counts = np.stack([histogram(found.keying, _bandwidth_hz(found)) for found in transmissions])

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sslspec.features.encoder.network import MODULATIONS
+from sslspec.features.encoder.modulations import MODULATIONS
 from sslspec.features.encoder.rhythm import BINS_AN_OCTAVE
 from sslspec.methods.method import Batch, Method, Metrics
 from sslspec.ops.losses import cross_entropy

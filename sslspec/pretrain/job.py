@@ -1,5 +1,6 @@
 """From the simulator, and any unlabelled recordings, to a run whose `model/` holds an encoder."""
 
+import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from sslspec.io.examples import ArrayExamples, Examples
 from sslspec.io.saved_model import SavedModel
 from sslspec.pretrain.transmissions import transmission_examples
 from sslspec.runs.lifecycle import Outcome, Run
-from sslspec.runs.pretraining import pretrain
+from sslspec.runs.pretraining import pretrain, pretrained_variables
 from sslspec.runs.training_context import TrainingContext
-from sslspec.weights import identity
+from sslspec.weights import identity, shipped
 
 
 def run(config: ConfigDict, workdir: Path) -> list[str]:
@@ -23,6 +24,9 @@ def run(config: ConfigDict, workdir: Path) -> list[str]:
     fingerprint, examples = _frames(config) if config.recipe == "frames" else transmission_examples(config)
 
     def work(context: TrainingContext, folder: Path) -> Outcome:
+        if config.shipped and context.pretrained is None:
+            context = dataclasses.replace(context, pretrained=shipped(config.recipe))
+        pretrained_variables(config.model.to_dict(), context)  # refuse the wrong encoder before minutes of simulating
         _, trained = pretrain(config, examples(), context)
         model = SavedModel(
             {"job": config.job, "encoder": config.model.to_dict()}, {"encoder": trained.encoder_variables}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sslspec.features.encoder.modulations import MODULATIONS
 from sslspec.io.clock import time_texts
 from sslspec.io.recording import Segment
 from sslspec.io.tables import write_table
@@ -87,9 +88,11 @@ def watched_span(segment: Segment) -> tuple[float, float, float]:
 
 def typical_keying(rows: pl.DataFrame) -> dict[str, Any]:
     """What most of these transmissions say of their modulation, with the widths of the clearest that agrees."""
-    said = rows.filter(pl.col("modulation") != "")
-    modulation = said["modulation"].mode().sort()[-1] if 4 * len(said) >= len(rows) and len(said) else ""
-    agreeing = said.filter(pl.col("modulation") == modulation) if modulation else rows
+    families = rows["modulation"].replace(MODULATIONS)
+    family = _commonest(families.filter(families != ""), len(rows))
+    agreeing = rows.filter(families == family) if family else rows
+    detailed = agreeing["modulation"].filter(agreeing["modulation"] != family)
+    modulation = family and (_commonest(detailed, len(agreeing)) or family)
     pulsed = agreeing.filter(pl.col("pulse_widths_us") != "").sort("clipped", -pl.col("snr_db"), maintain_order=True)
     widths = {
         name: pulsed[name][0] if 2 * len(pulsed) >= len(agreeing) > 0 else ""
@@ -106,6 +109,12 @@ def typical_keying(rows: pl.DataFrame) -> dict[str, Any]:
             for name, values in medians.items()
         }
     )
+
+
+def _commonest(said: pl.Series, asked: int) -> str:
+    """What more than half of those say that say anything, if they are a quarter of the `asked`."""
+    text = said.mode().sort()[-1] if len(said) else ""
+    return text if 2 * (said == text).sum() > len(said) and 4 * len(said) >= asked else ""
 
 
 def named_emitters(emitters: Sequence[Emitter], names: Names, timezone: str) -> dict[str, Any]:

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from sslspec.features.encoder.describe import TransmissionEncoder, modulation_text
-from sslspec.features.encoder.network import MODULATIONS
+from sslspec.features.encoder.describe import TransmissionEncoder
+from sslspec.features.encoder.modulations import MODULATIONS, modulation_text
 from sslspec.weights import identity, shipped
 
 RATE_HZ = 40e3
@@ -52,6 +52,7 @@ SIGNALS = {
     "QPSK": (lambda: signal.resample_poly(drawn([1, 1j, -1, -1j], 4000), 4, 1), 10_000),
     "OFDM": (ofdm, None),
     "chirp": (lambda: np.tile(np.exp(1j * np.pi * 0.3 * np.arange(-200, 200) ** 2 / 400), 20), None),
+    "": (lambda: np.zeros(8000), None),
 }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from sslspec.activity.transmission import Transmission
 from sslspec.explore.events.candidates import Candidate, Candidates, Change
 from sslspec.explore.events.limits import LIMITS
+from sslspec.explore.kinds import reaches
 from sslspec.explore.places import Place
 from sslspec.features.describer import Describer
 from sslspec.ops.vectors import distances
@@ -52,7 +53,7 @@ class Senders:
         candidates: Candidates,
     ) -> None:
         self._exemplars, self._clusters, self._places, self._steady = exemplars, clusters, places, steady
-        self._familiar, self._by_place = describer.familiar_distance, not describer.needs_samples
+        self._familiar, self._by_place = reaches(describer, exemplars, clusters), not describer.needs_samples
         self._candidates = candidates
         self._ranges = np.array([(place.low, place.high, place.width) for place in places]).reshape(-1, 3).T
         self.recent: collections.deque[Hearing] = collections.deque(maxlen=64)
@@ -60,7 +61,9 @@ class Senders:
 
     def known(self, found: Sequence[Transmission], points: np.ndarray) -> Iterator[tuple[int, int]]:
         """Each one's kind and emitter, or -1."""
-        between = distances(points, self._exemplars) if len(self._exemplars) else np.zeros((len(found), 0))
+        between = (
+            distances(points, self._exemplars) / self._familiar if len(self._exemplars) else np.zeros((len(found), 0))
+        )
         low, high, width = self._ranges
         for one, apart in zip(found, between, strict=True):
             step, fitting = one.segment.bin_width_hz or 1.0, []
@@ -70,14 +73,14 @@ class Senders:
             ):
                 place = self._places[number]
                 centre = one.place + np.clip((place.low + place.high) / 2 - one.place, -off_tune, off_tune)
-                distance = apart[self._clusters == place.cluster].min(initial=np.inf) / self._familiar
+                distance = apart[self._clusters == place.cluster].min(initial=np.inf)
                 if place.holds(centre, step) and distance <= (1 if place.moves else _AT_HOME):
                     fitting.append((distance, place.moves, int(number)))
                 elif place.is_channel_of(centre, one.core_width, step) and (
                     self._by_place or (number in self._steady and (one.cut_stop or one.duration >= LASTING_SECONDS))
                 ):
                     fitting.append((_AT_HOME, False, int(number)))
-            kind = int(self._clusters[apart.argmin()]) if apart.min(initial=np.inf) <= self._familiar else -1
+            kind = int(self._clusters[apart.argmin()]) if apart.min(initial=np.inf) <= 1 else -1
             yield kind, min(fitting)[-1] if fitting else -1
 
     def candidate_of(self, hearing: Hearing) -> Candidate | None:

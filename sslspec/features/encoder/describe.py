@@ -7,15 +7,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sslspec.features.encoder.inputs import network_inputs
-from sslspec.features.encoder.network import MODULATIONS, Outputs, forward
+from sslspec.features.encoder.modulations import modulation_text
+from sslspec.features.encoder.network import Outputs, forward
+from sslspec.features.encoder.rhythm import ENVELOPE_SPECTRUM
 from sslspec.io.saved_model import SavedModel
-from sslspec.ops.vectors import softmax
+from sslspec.ops.vectors import softmax, unit_length
 from sslspec.weights import shipped
 
-_NAMES, _FAMILIES = np.array(list(MODULATIONS)), np.array(list(MODULATIONS.values()))
 _CLOCKED = ("FSK", "PSK", "QAM", "OOK NRZ", "OOK Manchester")
-_SURE_OF_FAMILY = 0.7
-_SURE_OF_DETAIL = 0.85
 
 
 class Heard(Protocol):
@@ -33,6 +32,7 @@ class Heard(Protocol):
 
 class Descriptions(NamedTuple):
     embedding: np.ndarray  # float32 (n, D) of length 1; cosines are near 1 within a protocol
+    envelope_spectrum: np.ndarray  # float32 (n, BINS) of length 1, as measured
     chances: np.ndarray  # float32 (n, len(MODULATIONS)), each row summing to 1
     modulation: list[str]  # such as "4FSK", or only "FSK"; empty where unsure
     symbol_rate_hz: np.ndarray  # (n,) NaN where no clock was found
@@ -51,8 +51,9 @@ class TransmissionEncoder:
     def describe(self, basebands: Sequence[Heard]) -> Descriptions:
         """Of one transmission or more. Each is described alone: the rest of the batch plays no part."""
         rows = [self._describe(baseband) for baseband in basebands]
-        embedding, chances, modulation, symbol_rate_hz = zip(*rows, strict=True)
-        return Descriptions(np.stack(embedding), np.stack(chances), list(modulation), np.array(symbol_rate_hz))
+        *vectors, modulation, symbol_rate_hz = zip(*rows, strict=True)
+        embedding, spectrum, chances = map(np.stack, vectors)
+        return Descriptions(embedding, unit_length(spectrum), chances, list(modulation), np.array(symbol_rate_hz))
 
     def outputs(self, shape: np.ndarray, rhythm: np.ndarray) -> Outputs:
         variables, spec = self.saved.arrays["encoder"], self.saved.settings["encoder"]
@@ -62,18 +63,10 @@ class TransmissionEncoder:
 
         return forward(dense, variables["constants"]["scales"], shape, rhythm, spec["width"], spec["channels"])
 
-    def _describe(self, baseband: Heard) -> tuple[np.ndarray, np.ndarray, str, float]:
+    def _describe(self, baseband: Heard) -> tuple[np.ndarray, np.ndarray, np.ndarray, str, float]:
         inputs = network_inputs(baseband.samples, baseband.rate_hz, baseband.noise_power)
         outputs = self.outputs(inputs.shape[None], inputs.rhythm[None])
         chances = softmax(outputs.modulation[0])
         modulation = modulation_text(chances)
         rate = inputs.lines.symbol_rate(softmax(outputs.clock[0])) if modulation.endswith(_CLOCKED) else np.nan
-        return outputs.embedding[0], chances, modulation, rate * baseband.rate_hz
-
-
-def modulation_text(chances: np.ndarray) -> str:
-    """As much as `chances` over `MODULATIONS` allow one to say: of one transmission, or their mean over an emitter."""
-    of_family = (_FAMILIES[:, None] == _FAMILIES) @ chances
-    if of_family.max() < _SURE_OF_FAMILY:
-        return ""
-    return str(_NAMES[chances.argmax()] if chances.max() >= _SURE_OF_DETAIL else _FAMILIES[of_family.argmax()])
+        return outputs.embedding[0], inputs.rhythm[:, ENVELOPE_SPECTRUM], chances, modulation, rate * baseband.rate_hz

@@ -4,17 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sslspec.features.encoder.clock import CLOCK_EDGES
+from sslspec.features.encoder.modulations import MODULATIONS
 from sslspec.ops.vectors import unit_length
 
-# Each with its family. The last is noise, which has neither.
-MODULATIONS = {
-    "carrier": "carrier",
-    **{f"OOK {code}": "OOK" for code in ("PWM", "PPM", "Manchester", "NRZ", "Morse", "pulsed")},
-    **dict.fromkeys(("2FSK", "4FSK", "MFSK"), "FSK"),
-    **dict.fromkeys(("BPSK", "QPSK", "8PSK"), "PSK"),
-    **dict.fromkeys(("16QAM", "32QAM", "64QAM", "256QAM"), "QAM"),
-    **{family: family for family in ("OFDM", "chirp", "AM", "SSB", "FM", "")},
-}
 _SHAPE_FEATURES = 24
 
 # (name, x (N, inputs), outputs) -> (N, outputs): the affine map of that name

@@ -20,6 +20,7 @@ from sslspec.features.encoder.waveform import (
 )
 
 BINS, BINS_AN_OCTAVE, CHANNELS = 168, 6, 14
+ENVELOPE_SPECTRUM = 2  # which channel
 _SHORTEST_S = 2.0**-24  # 60 ns; the axis ends at 16 s
 _EDGES_S = _SHORTEST_S * 2 ** ((np.arange(BINS + 1) - 0.5) / BINS_AN_OCTAVE)
 

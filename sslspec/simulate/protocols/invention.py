@@ -90,6 +90,8 @@ def _single_carrier(*names: str) -> Callable[[np.random.Generator, float, float]
     def draw(rng: np.random.Generator, bandwidth_hz: float, size: float) -> Scheme:
         name, roll_off = _choice(rng, names), _choice(rng, [None, rng.uniform(0.1, 1), *rng.uniform(0.15, 0.5, 3)])
         variant = _choice(rng, ["", "", "pi/4", "pi/4", "offset"]) if name == "QPSK" else ""
+        if name.endswith("PSK") and variant != "offset" and rng.random() < 0.15:
+            return SingleCarrier(name, bandwidth_hz / 2, None, variant, rng.uniform(1, 1.8))
         return SingleCarrier(name, bandwidth_hz / (2 if roll_off is None else 1 + roll_off), roll_off, variant)
 
     return draw

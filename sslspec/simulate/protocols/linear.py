@@ -28,6 +28,7 @@ class SingleCarrier:
     symbol_rate_hz: float
     roll_off: float | None = 0.35  # None: rectangular pulses, which have side lobes
     variant: str = ""  # of QPSK: "pi/4" turns every other symbol, "offset" delays Q by half a symbol
+    arch: float = 0.0  # with no roll-off: each pulse is a cosine's arch of this many symbols
 
     @property
     def bandwidth_hz(self) -> float:
@@ -46,9 +47,14 @@ class SingleCarrier:
         linear = Linear(points, roll_off=self.roll_off or 0)
         if self.roll_off is not None:
             return linear.shape(sent[None], times[None])[0]
+        if self.arch:
+            return pulse_sum(linear.points[sent][None], times[None], self._arch, 4)[0]
         step, values = times[1] - times[0], linear.points[sent]
         through = np.interp(np.append(times, times[-1] + step), np.arange(len(sent)), np.cumsum(values, dtype=complex))
         return np.diff(through) / step
+
+    def _arch(self, t: np.ndarray) -> np.ndarray:
+        return np.cos(np.pi * np.clip(t / self.arch, -0.5, 0.5)) * (2 / self.arch) ** 0.5
 
 
 @dataclasses.dataclass(frozen=True)
