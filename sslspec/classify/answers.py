@@ -19,6 +19,7 @@ from sslspec.runs.classification.classifier import Layout
 from sslspec.runs.folder import read_record
 
 TABLE = "suggestions.csv"
+HEADINGS = ("source", "index", "label")
 _CHECKSUM = re.compile(r"([0-9a-f]{16})\.png$")
 
 
@@ -42,7 +43,7 @@ def read_answers(workdir: Path, layout: Layout) -> Answered:
     changed = own.fingerprint != record["fingerprint"]
     if not (workdir / TABLE).is_file():
         return Answered(config, own, changed, own, None, 0, np.empty(0, int))
-    table = read_table(workdir / TABLE, ("source", "index", "label"))
+    table = read_table(workdir / TABLE, HEADINGS)
     names, classes = table.text("label"), own.classes.tolist()
     known = find_classes(names, classes)
     new = [name for name, index in zip(names, known, strict=True) if index == UNKNOWN and not means_unknown(name)]
@@ -50,7 +51,7 @@ def read_answers(workdir: Path, layout: Layout) -> Answered:
     earlier = [layout.classes[index] for index in find_classes(new, layout.classes) if index != UNKNOWN]
     classes += distinct_classes(new + earlier)
     label, answers, offered = own.label.copy(), dict[int, int](), [np.empty(0, int)]
-    for line, (index, rows) in enumerate(zip(find_classes(names, classes), _rows_of(table, own), strict=True)):
+    for line, (index, rows) in enumerate(zip(find_classes(names, classes), rows_of(table, own), strict=True)):
         if isinstance(rows, str):
             if index != UNKNOWN:
                 raise table.error(line, rows)
@@ -80,7 +81,7 @@ def _checksum(signals: Signals, row: int) -> str:
     return hashlib.sha256(values[(values != values[-1]).any(1)].tobytes() + values[-1].tobytes()).hexdigest()[:16]
 
 
-def _rows_of(table: Table, signals: Signals) -> list[np.ndarray | str]:
+def rows_of(table: Table, signals: Signals) -> list[np.ndarray | str]:
     """Each line's rows, or why it has none. A file that was moved is found by its name, if no other has that."""
     by_path = {source.name: [number] for number, source in enumerate(signals.sources)}
     by_name: dict[str, list[int]] = {}

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from sslspec.classify.answers import TABLE, picture_of, read_answers
+from sslspec.classify.answers import HEADINGS, TABLE, picture_of, read_answers
 from sslspec.classify.coverage import most_representative
 from sslspec.errors import InputError
 from sslspec.io.atomic import open_atomic, write_text
 from sslspec.io.signals import Signals
-from sslspec.io.tables import Table, write_table
+from sslspec.io.table_edits import EditedTable
+from sslspec.report.page_signals import excerpt_of
 from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.recipe import SignalModel
 from sslspec.runs.classification.rows import map_signals
@@ -19,7 +20,6 @@ from sslspec.runs.folder import locked, where_it_started
 MOST_SUGGESTIONS = 1000
 _CANDIDATES = 4000
 _ROWS_A_RECORDING = 8
-_DRAWN_S, _FEWEST_DRAWN = 0.06, 16_384  # of a transmission, in seconds and samples
 
 
 def suggest(load: Callable[[Path], Classifier], workdir: Path, count: int) -> list[str]:
@@ -32,10 +32,13 @@ def suggest(load: Callable[[Path], Classifier], workdir: Path, count: int) -> li
         chosen = choose(classifier.model, signals, count, answered.config.seed, answered.offered)
         if not chosen:
             raise InputError(f"every signal of this run has a label or is in {workdir / TABLE} already")
-        _append(workdir / TABLE, answered.table, _illustrate(workdir, classifier, signals, chosen))
+        lines, table = _illustrate(workdir, classifier, signals, chosen), EditedTable(workdir / TABLE, HEADINGS)
+        table.add_rows(lines)
+        table.write()
     return [
         f"Suggested {len(chosen):,} to label, the most useful first. Pictures: {workdir / 'suggestions.html'}",
-        f"Fill in the label column of {workdir / TABLE}, then run: sslspec refit --workdir={workdir}",
+        f"Label them on the page of: sslspec view --workdir={workdir}",
+        f"Or fill in the label column of {workdir / TABLE}, then run: sslspec refit --workdir={workdir}",
     ]
 
 
@@ -86,7 +89,7 @@ def _illustrate(
             guess = "" if unfamiliar.mean() > 0.5 else classes[probabilities.mean(0).argmax()]
             hint = f": perhaps {guess}" if guess else ": like no labelled class"
         with open_atomic(workdir / picture) as file:
-            file.write(draw_signal(_samples(signals, rows), signals.kind != "series"))
+            file.write(draw_signal(excerpt_of(signals, rows)))
         lines.append((source.name, "0" if source.whole else str(signals.index[rows[0]]), "", guess, picture))
         captions.append((source.name if source.whole else signals.name_of(rows[0])) + hint)
     columns = dict(
@@ -94,25 +97,3 @@ def _illustrate(
     )
     write_text(workdir / "suggestions.html", contact_sheet(captions, columns["picture"]))
     return columns
-
-
-def _samples(signals: Signals, rows: np.ndarray) -> np.ndarray:
-    """(C, L): the first few rows in a row, or the start of a transmission as it was recorded."""
-    source = signals.sources[signals.source[rows[0]]]
-    if signals.boxes is None or source.file is None:
-        return np.concatenate(signals.x[rows[:3]], axis=1)
-    longest = max(round(_DRAWN_S * (source.rate_hz or 0)), _FEWEST_DRAWN)
-    z = source.file.read(int(signals.index[rows[0]]), min(int(signals.boxes["samples"][rows[0]]), longest))
-    return np.stack([z.real, z.imag])
-
-
-def _append(path: Path, table: Table | None, new: dict[str, list[str]]) -> None:
-    """Every line and every column of the table stays, the user's own too."""
-    columns: dict[str, list[str]] = {}
-    count, before = len(new["source"]), len(table) if table else 0
-    for position, heading in enumerate(table.headings if table is not None else ()):
-        assert table is not None
-        heading = heading or f"column {position + 1}"
-        heading += f" {position + 1}" * (heading in columns)
-        columns[heading] = table.text(position) + new.pop(table.header[position], [""] * count)
-    write_table(path, columns | {name: [""] * before + cells for name, cells in new.items()}, editable=True)

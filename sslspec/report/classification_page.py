@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -46,9 +47,11 @@ class ClassificationReport:
     embeddings: np.ndarray | None = None  # (M, D): a sample of a few thousand rows at most
     embedding_classes: np.ndarray | None = None  # int (M,), -1 where unknown
     history: Sequence[Mapping[str, float]] = ()  # the training loop's
+    least_sure: Sequence[Mapping[str, Any]] = ()  # predictions, each with its packed signal
 
 
-def render(report: ClassificationReport) -> str:
+def render(report: ClassificationReport, labelling: bool = False) -> str:
+    """With `labelling`, the page asks its server for signals to label."""
     evaluation = report.evaluation if report.evaluation and len(report.evaluation.true) else None
     classes = [str(name) for name in report.classes]
     return render_page(
@@ -65,6 +68,9 @@ def render(report: ClassificationReport) -> str:
             ),
             section("Training", figures.training_curves(report.history), folded=True),
         ],
+        "classification/classification.html",
+        {"least_sure": list(report.least_sure)},
+        served=labelling,
     )
 
 

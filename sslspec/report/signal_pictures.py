@@ -7,23 +7,19 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-_MOST_CHANNELS = 8
-_FFT_SIZE = 64
-_SHORT_FRAME = 1024
+from sslspec.report.page_signals import SHORT_FRAME, Excerpt, spectra, spectrogram_db
+
+_COLUMNS = 512
 
 
-def draw_signal(x: np.ndarray, is_iq: bool) -> bytes:
-    """A PNG of one signal (C, L)."""
+def draw_signal(excerpt: Excerpt) -> bytes:
+    """A PNG, in seconds and hertz if the rate is known."""
     figure = Figure(figsize=(9, 2), dpi=90)
     figure.subplots_adjust(0.05, 0.12, 0.99, 0.87, 0.2)
-    if not is_iq:
-        axes = figure.add_subplot()
-        axes.plot(x[:_MOST_CHANNELS].T, linewidth=0.9)
-        axes.set_title(f"{min(len(x), _MOST_CHANNELS)} of {len(x)} channels" if len(x) > 1 else "")
-    elif x.shape[1] <= _SHORT_FRAME:
-        _draw_frame(figure, x[0] + 1j * x[1])
+    if excerpt.values.ndim == 2:
+        figure.add_subplot().plot(excerpt.values.T, linewidth=0.9)
     else:
-        _draw_bursts(figure, x[0] + 1j * x[1])
+        (_draw_frame if len(excerpt.values) <= SHORT_FRAME else _draw_bursts)(figure, excerpt)
     for axes in figure.axes:
         axes.tick_params(labelsize=7)
         axes.title.set_fontsize(9)
@@ -45,24 +41,32 @@ def contact_sheet(captions: Sequence[str], pictures: Sequence[str]) -> str:
     )
 
 
-def _draw_frame(figure: Figure, z: np.ndarray) -> None:
+def _draw_frame(figure: Figure, excerpt: Excerpt) -> None:
+    z, (times, time_unit), (band, band_unit) = excerpt.values, _times(excerpt), _band(excerpt)
     time, plane, spectrum = figure.subplots(1, 3, width_ratios=(3, 1, 2))
-    time.plot(np.stack([z.real, z.imag], axis=1), linewidth=0.9)
+    time.plot(times, np.stack([z.real, z.imag], axis=1), linewidth=0.9)
     plane.plot(z.real, z.imag, ".-", linewidth=0.3, markersize=2)
     plane.set(title="Q against I", aspect="equal", adjustable="datalim", xticks=[], yticks=[])
-    spectrum.plot(np.fft.fftshift(np.fft.fftfreq(len(z))), _spectra_db(z[None])[0], linewidth=0.9)
-    time.set_title("I and Q by sample")
-    spectrum.set_title("dB by cycles a sample")
+    spectrum.plot(np.linspace(*band, len(z), endpoint=False), 10 * np.log10(spectra(z[None])[0]), linewidth=0.9)
+    time.set_title(f"I and Q by {time_unit}")
+    spectrum.set_title(f"dB by {band_unit}")
 
 
-def _draw_bursts(figure: Figure, z: np.ndarray) -> None:
+def _draw_bursts(figure: Figure, excerpt: Excerpt) -> None:
+    (times, time_unit), (band, band_unit) = _times(excerpt), _band(excerpt)
     envelope, waterfall = figure.subplots(1, 2)
-    envelope.plot(np.abs(z), linewidth=0.5)
-    levels = _spectra_db(z[: len(z) // _FFT_SIZE * _FFT_SIZE].reshape(-1, _FFT_SIZE))
-    waterfall.imshow(levels.T, origin="lower", aspect="auto", extent=(0, len(z), -0.5, 0.5), vmin=np.median(levels))
-    envelope.set_title("Magnitude by sample")
-    waterfall.set_title("Cycles a sample, by sample")
+    envelope.plot(times, np.abs(excerpt.values), linewidth=0.5)
+    levels = spectrogram_db(excerpt.values, _COLUMNS)
+    waterfall.imshow(levels, aspect="auto", extent=(0, times[-1], *band), vmin=np.median(levels))
+    envelope.set_title(f"Magnitude by {time_unit}")
+    waterfall.set_title(f"{band_unit} by {time_unit}")
 
 
-def _spectra_db(z: np.ndarray) -> np.ndarray:
-    return 20 * np.log10(np.abs(np.fft.fftshift(np.fft.fft(z * np.hanning(z.shape[1])), axes=1)) + 1e-30)
+def _times(excerpt: Excerpt) -> tuple[np.ndarray, str]:
+    samples = np.arange(len(excerpt.values))
+    return (1e3 * samples / excerpt.rate_hz, "ms") if excerpt.rate_hz else (samples, "sample")
+
+
+def _band(excerpt: Excerpt) -> tuple[tuple[float, float], str]:
+    half, unit = (excerpt.rate_hz / 2e3, "kHz from the centre") if excerpt.rate_hz else (0.5, "cycles a sample")
+    return (-half, half), unit

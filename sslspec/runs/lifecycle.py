@@ -24,6 +24,13 @@ class Outcome(NamedTuple):
     lines: list[str]  # for the user
 
 
+def title_of(data_path: str) -> str:
+    """The input's name, after those of the folders above it as far as it takes to hold a word: "held out/250000"."""
+    parts = Path(data_path).absolute().parts[1:] if data_path else ()
+    worded = [place for place, part in enumerate(parts) if any(map(str.isalpha, part.rsplit(".", 1)[0]))]
+    return "/".join(parts[max(worded, default=0) :])
+
+
 class Run:
     """Make it before the input is read, which counts towards the run's time."""
 

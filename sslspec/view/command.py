@@ -30,4 +30,8 @@ def _session(folder: Path) -> Session:
         from sslspec.view.catalogue import CatalogueSession
 
         return CatalogueSession(folder)
-    raise InputError(f"{folder} holds no catalogue; open its report.html")
+    if record["config"].get("job") == "classification":
+        from sslspec.view.labelling import LabellingSession
+
+        return LabellingSession(folder)
+    raise InputError(f"{folder} holds neither a catalogue nor a classifier; open its report.html")

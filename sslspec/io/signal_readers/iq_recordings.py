@@ -43,9 +43,12 @@ class IqFile:
             if (start := max(start, 0)) < (stop := min(stop, samples.count)):
                 yield start, stop, annotation
 
+    def capture_at(self, sample: int) -> Samples:
+        return next(part for part in reversed(self.captures) if part.first_sample <= sample)
+
     def read(self, first_sample: int, count: int) -> np.ndarray:
         """At most `count` complex samples from `first_sample` of the file."""
-        samples = next(part for part in reversed(self.captures) if part.first_sample <= first_sample)
+        samples = self.capture_at(first_sample)
         start = first_sample - samples.first_sample
         return np.nan_to_num(samples.read(start, min(start + count, samples.count)), posinf=0, neginf=0)
 

@@ -106,7 +106,7 @@ async function drawHeatmap(host, figure) {
     { levels, value } = await unpackImage(figure.image);
   const [rows, columns] = figure.shape,
     colourOf = figure.dark_is_low ? SHADE : SHARE;
-  const [low, high] = extent(Float32Array.from(levels, level => value[level]));
+  const [low, high] = extent(valuesOf({ levels, value }));
   host.append(colourScale(colourOf, low, high, figure.label));
   paint(plot.canvas, columns, rows, i => (levels[i] ? colourOf((value[levels[i]] - low) / (high - low)) : MISSING));
   tooltip(plot.canvas, event => {

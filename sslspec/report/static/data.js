@@ -24,6 +24,7 @@ async function unpackImage({ levels: packed, differences, low, step }) {
   return { levels, step, value: range(256).map(level => (level ? low + (level - 1) * step : NaN)) };
 }
 
+const valuesOf = ({ levels, value }) => Float32Array.from(levels, level => value[level]);
 const range = count => Array.from({ length: count }, (_, i) => i);
 const sum = values => values.reduce((total, value) => total + value, 0);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);

@@ -3,11 +3,13 @@
 /** Draw them into two `Curves`. */
 async function showTraces(traces, envelope, frequency) {
   const [power, offset] = await Promise.all([traces.envelope, traces.frequency].map(unpackImage));
-  const valuesOf = ({ levels, value }, scale = 1) => Float64Array.from(levels, level => value[level] / scale);
   const length = traces.step * power.levels.length;
   const [tick, across] = !traces.timed ? [1, "Sample"] : length < 2 ? [1e-3, "Time (ms)"] : [1, "Time (s)"];
   const [scale, unit] = traces.timed ? hertz(extent(offset.value.map(Math.abs))[1]) : [1, "cycles a sample"];
   const times = Float64Array.from(power.levels, (_, i) => (i * traces.step) / tick);
   envelope.show(times, [{ y: valuesOf(power), colour: PALETTE[0] }], { across, down: "Envelope (dB)" });
-  frequency.show(times, [{ y: valuesOf(offset, scale), colour: PALETTE[1] }], { across, down: `Offset (${unit})` });
+  frequency.show(times, [{ y: valuesOf(offset).map(hz => hz / scale), colour: PALETTE[1] }], {
+    across,
+    down: `Offset (${unit})`,
+  });
 }

@@ -17,7 +17,7 @@ from sslspec.runs.classification import outputs
 from sslspec.runs.classification.classifier import Classifier, Layout
 from sslspec.runs.classification.recipe import ClassificationRecipe, Fitted
 from sslspec.runs.classification.rows import one_blas_thread
-from sslspec.runs.lifecycle import Outcome, Run
+from sslspec.runs.lifecycle import Outcome, Run, title_of
 from sslspec.runs.training_context import TrainingContext
 
 _logger = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ def write(recipe: ClassificationRecipe, config: ConfigDict, signals: Signals, fi
     """Write a training run's model, predictions and report."""
     classifier = Classifier.of(config.recipe, recipe.restore, fitted.model, signals, config.seed)
     classifier.save().write(folder / "model")
-    title = Path(config.data.path).name or f"Simulated frames, {config.data.simulated_channel} channel"
+    title = title_of(config.data.path) or f"Simulated frames, {config.data.simulated_channel} channel"
     return outputs.write_run(folder, classifier, signals, fitted, title, config.seed)
 
 
@@ -109,5 +109,5 @@ def predict(
         raise InputError(f"--config.data.{unused[0]} does not apply to a signal classifier")
     options = {"frame_length": layout.length, **read_options}
     signals = _load_for(layout, input_path, options, "frames" if classifier.familiarity else "frames of format 1")
-    work = functools.partial(outputs.write_prediction, workdir, classifier, signals, Path(input_path).name)
+    work = functools.partial(outputs.write_prediction, workdir, classifier, signals, title_of(input_path))
     return this_run.predict("classification", model_dir, options | {"path": input_path}, signals.fingerprint, work)

@@ -15,9 +15,11 @@ from sslspec.io.signals import Signals
 from sslspec.report.classification_page import ClassificationReport, Evaluation, listed, render
 from sslspec.runs.classification import scoring
 from sslspec.runs.classification.classifier import Classifier
+from sslspec.runs.classification.least_sure import least_sure
 from sslspec.runs.classification.predictions import Predictions, classify, write_box_predictions, write_predictions
 from sslspec.runs.classification.recipe import Fitted
 from sslspec.runs.classification.rows import map_signals, sample_rows
+from sslspec.runs.folder import model_of
 from sslspec.runs.lifecycle import Outcome
 from sslspec.runs.score_tables import protocol_table
 
@@ -77,13 +79,20 @@ def write_run(folder: Path, classifier: Classifier, signals: Signals, fitted: Fi
 def write_prediction(folder: Path, classifier: Classifier, signals: Signals, title: str) -> Outcome:
     """Where the input has labels among the classifier's classes, the predictions are scored against them."""
     classes, predictions = classifier.layout.classes, classify(classifier, signals)
-    evaluation = scoring.evaluate_predictions(signals, predictions, classes)
-    report = ClassificationReport(title, classes, _facts(signals), evaluation)
+    evaluation, model = scoring.evaluate_predictions(signals, predictions, classes), model_of(folder)
+    report = ClassificationReport(
+        title, classes, _facts(signals) | ({"Model": model.name} if model else {}), evaluation
+    )
     totals, lines = _write(folder, classifier, signals, predictions, report)
     return Outcome((scoring.scores_of(evaluation) if evaluation else {}) | totals, lines)
 
 
 def redraw(folder: Path) -> list[str]:
+    write_text(folder / "report.html", render(load_report(folder)))
+    return [f"Report: {folder / 'report.html'}"]
+
+
+def load_report(folder: Path) -> ClassificationReport:
     try:
         with np.load(folder / _REPORT_DATA) as file:
             fields: dict[str, Any] = dict(file)
@@ -95,9 +104,7 @@ def redraw(folder: Path) -> list[str]:
     evaluation = {key.partition(".")[2]: fields.pop(key) for key in list(fields) if key.startswith("evaluation.")}
     if "spectra_titles" in fields:
         fields["spectra_titles"] = list(map(str, fields["spectra_titles"]))
-    report = ClassificationReport(**fields, evaluation=Evaluation(**evaluation) if evaluation else None)
-    write_text(folder / "report.html", render(report))
-    return [f"Report: {folder / 'report.html'}"]
+    return ClassificationReport(**fields, evaluation=Evaluation(**evaluation) if evaluation else None)
 
 
 def _write(
@@ -117,7 +124,7 @@ def _write(
     else:
         lines.append("This model is of release 0.1 and marks nothing as unfamiliar; `sslspec refit` renews it.")
     shown = {"facts": facts, "predicted": label[decided], "confidence": confidence[decided]}
-    _save_and_draw(folder, dataclasses.replace(report, **shown))
+    _save_and_draw(folder, dataclasses.replace(report, **shown, least_sure=least_sure(predictions, signals, classes)))
     if signals.boxes is not None:
         write_box_predictions(folder / _BOX_TABLE, predictions, signals, classes)
         lines.append(f"A label for each transmission ({len(signals):,}): {folder / _BOX_TABLE}")

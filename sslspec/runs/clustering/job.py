@@ -33,7 +33,7 @@ from sslspec.runs.clustering.recipe import (
 )
 from sslspec.runs.clustering.resolution import note_other_resolution, resolution_of
 from sslspec.runs.clustering.scores import evaluate
-from sslspec.runs.lifecycle import Outcome, Run
+from sslspec.runs.lifecycle import Outcome, Run, title_of
 from sslspec.runs.training_context import TrainingContext
 
 _logger = logging.getLogger(__name__)
@@ -163,7 +163,7 @@ def run(recipe: ClusteringRecipe, config: ConfigDict, workdir: Path, encoders: P
             context = dataclasses.replace(context, training_folder=encoders / fingerprint(settings))
         cataloguer, catalogue, fitted = learn(recipe, config, recording, context)
         cataloguer.save().write(folder / "model")
-        title = Path(config.data.path).name or "A simulated 868 MHz band"
+        title = title_of(config.data.path) or "A simulated 868 MHz band"
         return write(folder, cataloguer, catalogue, boxes, title, fitted)
 
     return this_run.train(config, recording.fingerprint, work, outputs.redraw)
@@ -179,7 +179,7 @@ def predict(
 
     def work() -> Outcome:
         catalogue = cataloguer.catalogue(recording)
-        metrics, lines = write(workdir, cataloguer, catalogue, boxes, Path(input_path).name)
+        metrics, lines = write(workdir, cataloguer, catalogue, boxes, title_of(input_path))
         if catalogue.events is None and cataloguer.recipe == "explore":
             lines.insert(
                 0, "This model is of format 1, which has no baseline, so it gives no events. Train it again for those."

@@ -13,14 +13,9 @@ async function exampleOf(tile) {
   return { example: patch };
 }
 
-function tilePicture({ levels, value }) {
+function tilePicture(image) {
   const canvas = element("canvas");
-  paintPower(
-    canvas,
-    TILE,
-    TILE,
-    Float32Array.from(levels, level => value[level]),
-  );
+  paintPower(canvas, TILE, TILE, valuesOf(image));
   return canvas;
 }
 

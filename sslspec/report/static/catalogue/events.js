@@ -23,7 +23,7 @@ function viewsOf({ segment: number, row, low, high, event, emitter }) {
 async function eventPictures(event, views) {
   const of = view => view && resample(views.pane, view, EVENT_WIDTH, EVENT_HEIGHT).db;
   const learnt = event.learnt && (await unpackImage(event.learnt));
-  const before = learnt ? Float32Array.from(learnt.levels, level => learnt.value[level]) : views && of(views.before),
+  const before = learnt ? valuesOf(learnt) : views && of(views.before),
     after = views && of(views.after);
   // One scale for both, or a change of level would not show.
   const shared = displayRange([...(before || []), ...(after || [])]);
