@@ -21,7 +21,8 @@ def pack_traces(samples: np.ndarray, rate_hz: float | None, points: int) -> dict
     turns = np.add.reduceat(np.pad(samples[1:] * samples[:-1].conj(), (0, 1)), starts)
     low, high = np.quantile(envelope_db, [0.05, 0.99])
     frequency = np.angle(turns) / (2 * np.pi) * (rate_hz or 1)
-    frequency[(envelope_db < min((low + high) / 2, high - 6)) | (turns == 0)] = np.nan
+    weak = envelope_db < min((low + high) / 2, high - 6)
+    frequency[weak | np.roll(weak, 1) | np.roll(weak, -1) | (turns == 0)] = np.nan  # an edge smears the phase
     return {
         "timed": rate_hz is not None,
         "step": step / (rate_hz or 1),

@@ -47,21 +47,30 @@ function segmentsBetween(pane, top, bottom) {
     .filter(({ from, to }) => to > from);
 }
 
+/** An axis of time without what the plot has no room for. */
+function fitted({ label, ticks }, plot) {
+  const roomy = plot.left >= 90 && label?.length * LETTER_WIDTH < plot.height + 20,
+    letters = Math.floor((plot.left - 7) / LETTER_WIDTH);
+  return {
+    label: roomy && label,
+    ticks: ticks.map(tick => ({ ...tick, text: tick.file ? clipped(tick.text, letters - 1) : tick.text })),
+  };
+}
+
 /** Round times down a pane; file names instead where many files without dates are in view. */
 function timeTicks(pane, top, bottom, height) {
   const shown = segmentsBetween(pane, top, bottom),
     place = row => (row - top) / (bottom - top);
   const { clock } = shown[0].segment,
-    wanted = Math.max(2, height / 50),
+    wanted = Math.max(3, height / 45),
     ticks = [];
   const add = (at, text) => (at - (ticks.at(-1)?.at ?? -1)) * height >= 22 && ticks.push({ at, text });
   if (
     shown.some(({ segment }) => segment.clock !== clock) ||
     (clock !== "date" && pane.sources > 1 && shown.length > wanted / 2)
   ) {
-    for (const { segment, from, to } of shown)
-      add(place(segment.top + (from + to) / 2), clipped(baseName(segment.source), 11));
-    return { ticks };
+    for (const { segment, from, to } of shown) add(place(segment.top + (from + to) / 2), baseName(segment.source));
+    return { ticks: ticks.map(tick => ({ ...tick, file: true })) };
   }
   const least = sum(shown.map(({ segment, from, to }) => timeAt(segment, to) - timeAt(segment, from))) / wanted;
   const step =

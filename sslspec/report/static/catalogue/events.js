@@ -41,7 +41,9 @@ async function eventCard(event) {
   const name = one?.group.named ? one.group.name : data.names.emitter_name[event.emitter];
   const place = Number.isFinite(event.centre_hz) && channelText(event);
   const show = () => {
-    if (views) setView({ ...views.after, top: views.before ? views.before.top : views.after.top }, views.pane);
+    const { low, high, top, bottom } = views?.after ?? {},
+      spare = 2 * (high - low);
+    if (views) setView({ low: low - spare, high: high + spare, top: views.before.top ?? top, bottom }, views.pane);
     choose(one ?? null, views?.box ?? null);
   };
   const words = element(

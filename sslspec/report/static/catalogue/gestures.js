@@ -87,6 +87,7 @@ function follow([first, second = first]) {
 Object.assign(waterfallPlot.canvas, {
   tabIndex: 0,
   ariaLabel: "Waterfall. Arrow keys pan, plus and minus zoom, and 0 shows all.",
+
   onpointerdown(event) {
     this.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, { now: waterfallPlot.placeOf(event) });
@@ -140,6 +141,8 @@ waterfallPlot.node.addEventListener(
   { passive: false },
 );
 
+// A tap opens a panel, and the click that would follow it could land on one of its buttons.
+waterfallPlot.canvas.addEventListener("touchend", event => event.cancelable && event.preventDefault());
 byId("zoom-in").onclick = () => zoom(0.5);
 byId("zoom-out").onclick = () => zoom(2);
 byId("zoom-reset").onclick = () => setView(wholeView());

@@ -61,7 +61,7 @@ async function drawOccupancy() {
     ticks: range(9).map(i => ({ at: i / 8, text: `${3 * i}:00`.padStart(5, "0") })),
   };
   const times = folded ? hours : timeTicks(pane, 0, pane.rows, plot.height);
-  plot.axes(frequencyTicks(pane, pane.low, pane.high, plot.width), plot.left < 90 ? { ticks: times.ticks } : times);
+  plot.axes(frequencyTicks(pane, pane.low, pane.high, plot.width), fitted(times, plot));
   paint(plot.canvas, columns, TIME_SLOTS, i => (seen[i] ? SHARE(shares[i] / most) : MISSING));
   byId("timetable-scale").replaceChildren(
     colourScale(SHARE, 0, 100 * most, holdsTiles() ? "% of the tiles, however briefly" : "% of the time"),
@@ -80,6 +80,7 @@ async function drawOccupancy() {
 
 // It is drawn only while it can be seen, so that it never slows the work above it.
 let occupancyShows = false;
+addEventListener("beforeprint", () => drawOccupancy());
 const refreshOccupancy = () => occupancyShows && state.pane && drawOccupancy();
 new IntersectionObserver(entries => refreshOccupancy((occupancyShows = entries.at(-1).isIntersecting))).observe(
   byId("timetable"),

@@ -93,6 +93,6 @@ function drawSpectrum(view, pixels) {
     { name: "Peak", y: pixels.highest, colour: rgb("b9bfca") },
     { name: "Average", y: pixels.average },
   ];
-  spectrum.show(xs, lines, { across, down: "Power (dB)", margins: margins() });
+  spectrum.show(xs, lines, { across, down: "dB", margins: margins() });
   drawLabels(view, pixels);
 }

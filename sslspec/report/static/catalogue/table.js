@@ -2,64 +2,38 @@
 
 const LINES_AT_ONCE = 200;
 const fixed = (value, decimals = 0) => (Number.isFinite(value) ? value.toFixed(decimals) : "");
-const more = group => (group.members.length > 1 ? ` +${group.members.length - 1}` : "");
 
-/** A column is sorted and copied by its `value`, and shown as its `text`. One that is `minor` is left out on a phone. */
+/**
+ * A column is sorted and copied by its value, and shown as its text. One that `falls` is sorted from the largest,
+ * and one that is `minor` is left out on a phone.
+ */
 function tableColumns() {
   const tiles = holdsTiles(),
-    own = key => group => group.main[key];
-  const column = (key, title, value, text, properties) => ({ key, title, value, text, ...properties });
+    [falls, minor] = [true, true];
+  const own = key => group => group.main[key],
+    shared = key => group => group[key];
+  const column = (key, title, value, format, properties) => {
+    const text = group => (value(group) === null || value(group) === undefined ? "" : format(value(group), group));
+    return { key, title, value, text, ...properties };
+  };
+  const number = (emitter, { members }) =>
+    `${emitter < 0 ? "–" : emitter}${members.length > 1 ? ` +${members.length - 1}` : ""}`;
+  const place = ({ main }) => main.centre_hz ?? (tiles ? null : main.low),
+    count = value => value.toLocaleString("en"),
+    level = value => fixed(value);
   return [
-    column(
-      tiles ? "cluster" : "emitter",
-      "#",
-      own("emitter"),
-      g => (g.main.emitter < 0 ? "" : g.main.emitter) + more(g),
-    ),
-    column(
-      "centre_hz",
-      "Frequency",
-      g => g.main.centre_hz ?? (tiles ? null : g.main.low),
-      g => placeText(g.main),
-    ),
-    column("bandwidth_hz", "Width", own("bandwidth_hz"), g => g.main.bandwidth_hz && widthText(g.main.bandwidth_hz), {
-      minor: true,
+    column(tiles ? "cluster" : "emitter", "#", own("emitter"), number),
+    column("centre_hz", "Frequency", place, (_, { main }) => placeText(main)),
+    column("bandwidth_hz", "Width", own("bandwidth_hz"), widthText, { minor }),
+    column("peak_db", "Peak dB", shared("peak_db"), level, { falls, minor }),
+    column("snr_db", tiles ? "Level dB" : "SNR", shared("snr_db"), level, { falls }),
+    column(tiles ? "share" : "duty_cycle", tiles ? "Share" : "On", shared("duty_cycle"), percent, { falls }),
+    column(tiles ? "tiles" : "transmissions", tiles ? "Tiles" : "Count", shared("transmissions"), count, {
+      falls,
+      minor,
     }),
-    column(
-      "peak_db",
-      "Peak dB",
-      g => g.peak_db,
-      g => fixed(g.peak_db),
-      { falls: true },
-    ),
-    column(
-      "snr_db",
-      tiles ? "Level dB" : "SNR",
-      g => g.snr_db,
-      g => fixed(g.snr_db),
-      { falls: true, minor: true },
-    ),
-    column(
-      tiles ? "share" : "duty_cycle",
-      tiles ? "Share" : "On",
-      g => g.duty_cycle,
-      g => percent(g.duty_cycle),
-      { falls: true },
-    ),
-    column(
-      tiles ? "tiles" : "transmissions",
-      tiles ? "Tiles" : "Count",
-      g => g.transmissions,
-      g => g.transmissions.toLocaleString("en"),
-      { falls: true, minor: true },
-    ),
-    column("signal", "Signal", own("signal"), own("signal"), { unseen: true }),
-    column(
-      "name",
-      "Name",
-      g => g.name,
-      g => g.name,
-    ),
+    column("signal", "Signal", own("signal"), String, { unseen: true }),
+    column("name", "Name", shared("name"), String),
   ].filter(({ key, text }) => key === "name" || groups.some(text));
 }
 
@@ -118,7 +92,7 @@ function drawTable() {
   const columns = tableColumns().filter(column => !column.unseen),
     { tHead, tBodies } = byId("emitters");
   if (!order.key)
-    Object.assign(order, holdsTiles() ? { key: "share", falling: true } : { key: "peak_db", falling: true });
+    Object.assign(order, holdsTiles() ? { key: "share", falling: true } : { key: "snr_db", falling: true });
   listed = sortedGroups(tableColumns());
   lineCount = Math.max(lineCount, listed.indexOf(chosenGroup()) + 1);
   tHead.replaceChildren(element("tr", {}, ...columns.map(heading)));
@@ -159,10 +133,10 @@ byId("copy").onclick = () => {
 byId("filter").oninput = drawTable;
 byId("more-lines").onclick = () => drawTable((lineCount += LINES_AT_ONCE));
 // Pressing a line may end an edit, which builds the lines anew, and a line that is gone gets no click.
-byId("emitters").tBodies[0].onpointerdown = ({ target, currentTarget }) => {
+byId("emitters").tBodies[0].onmousedown = ({ target, currentTarget }) => {
   const { main } = target.closest("tr").group;
-  currentTarget.onpointerup = event => {
-    currentTarget.onpointerup = null;
+  currentTarget.onmouseup = event => {
+    currentTarget.onmouseup = null;
     if (!event.button && getSelection().isCollapsed)
       choose(main.group === chosenGroup() ? null : emitterByNumber[main.emitter + 1]);
   };

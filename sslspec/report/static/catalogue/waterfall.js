@@ -32,7 +32,7 @@ function drawWaterfall(quick = false) {
   if (!quick || !shownRange) shownRange = displayRange(pixels.db);
   byId("power-scale").replaceChildren(paintBoxes(plot.canvas, pixels, shownRange, byId("colouring").value === "power"));
   const times = timeTicks(pane, view.top, view.bottom, plot.height);
-  plot.axes(frequencyTicks(pane, view.low, view.high, plot.width), plot.left < 90 ? { ticks: times.ticks } : times);
+  plot.axes(frequencyTicks(pane, view.low, view.high, plot.width), fitted(times, plot));
   drawSeams(plot);
   if (state.box !== null && segmentOf(state.box).pane === pane) outline(plot, view, state.box, "stroke-width: 1.5");
   for (const one of chosenGroup()?.members.filter(member => member.pane === pane) ?? []) {
