@@ -1,5 +1,6 @@
 """Events as `static/catalogue/events.js` shows them: where each lies, and how that place looked when it was learnt."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,15 +18,15 @@ _KEPT = ("id", "event", "emitter", "cluster", "centre_hz", "bandwidth_hz", "deta
 
 
 def page_events(
-    events: Sequence[Mapping[str, Any]], data: Mapping[str, Any], learnt: Mapping[str, Any] | None
+    events: Sequence[Mapping[str, Any]], data: Mapping[str, Any], earlier: "PackedWaterfall | None"
 ) -> list[dict[str, Any]]:
-    """`data` is that of this run's page, and `learnt` that of its model's, if it is at hand."""
+    """`data` is that of this run's page, and `earlier` the waterfall of its model's, if it is at hand."""
     by_source: dict[str, list[int]] = {}
     for number, (source, *_) in enumerate(data["segments"]):
         by_source.setdefault(data.get("folder", "") + source, []).append(number)
     times, dated = np.array([event["time"] for event in events], float), [bool(event["dated"]) for event in events]
     texts = time_texts(times.round(3), np.array(dated, bool), data["timezone"])
-    earlier, shown = _Waterfall(learnt) if learnt else None, list[dict[str, Any]]()
+    shown = list[dict[str, Any]]()
     for event, text in zip(events, plain(texts), strict=True):
         when = str(text).replace("T", " ")[:19] if event["dated"] else "" if event["time"] is None else f"at {text} s"
         one: dict[str, Any] = {key: event[key] for key in _KEPT} | {"when": when}
@@ -44,10 +45,11 @@ def page_events(
     return plain(shown)
 
 
-class _Waterfall:
+class PackedWaterfall:
     """The waterfall that a page holds."""
 
     def __init__(self, data: Mapping[str, Any]) -> None:
+        self.picture = functools.lru_cache(_MOST_PICTURED)(self._picture)  # a watch asks again and again
         image, start = data["waterfall"], 0
         levels = unpack_levels(image)
         self._power = np.append(np.nan, np.exp((image["low"] + np.arange(255) * image["step"]) * LOG_PER_DB))
@@ -57,7 +59,7 @@ class _Waterfall:
             height, width = -(-rows // image["rowStep"]), -(-bins // image["binStep"])
             self._images.append((axis, levels[start : (start := start + height * width)].reshape(height, width)))
 
-    def picture(self, low: float, high: float) -> dict[str, Any] | None:
+    def _picture(self, low: float, high: float) -> dict[str, Any] | None:
         """All its time between two frequencies, packed. None if they were not recorded."""
         places = low + (np.arange(_WIDTH) + 0.5) / _WIDTH * (high - low)
         columns = [self._columns(runs, places) for runs in self._runs]

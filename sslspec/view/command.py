@@ -26,6 +26,10 @@ def serving(workdir: Path, port: int = 0) -> Iterator[tuple[BaseServer, str]]:
 
 def _session(folder: Path) -> Session:
     record = read_record(folder)
+    if record["command"] == "watch":
+        from sslspec.view.watch import WatchSession
+
+        return WatchSession(folder)
     if record["config"].get("job") == "clustering":
         from sslspec.view.catalogue import CatalogueSession
 

@@ -84,7 +84,11 @@ def _application(session: Session, token: str) -> bottle.Bottle:
         try:
             return actions[action](json.load(request.body)) if action else session.page()
         except (SslspecError, OSError) as error:
-            return {"error": str(error)}
+            if action:
+                return {"error": str(error)}
+            # The page comes by itself once a watch has begun, or a table is mended.
+            bottle.response.headers.update({"Content-Type": "text/plain; charset=utf-8", "Refresh": "3"})
+            return str(error)
         except (KeyError, TypeError, ValueError) as error:
             return {"error": f"the request is not understood ({error!r})"}
 

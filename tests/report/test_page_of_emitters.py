@@ -30,7 +30,7 @@ def would_prompt(page):
 
 def test_the_table_sorts_filters_copies_and_is_linked_to_the_waterfall(site, open_page):
     page = open_page(site / "report.html")
-    assert places(page) == [STATION, METERS, NEIGHBOUR, SPUR]  # the strongest first
+    assert places(page) == [STATION, NEIGHBOUR, METERS, SPUR]  # the highest SNR first
     page.click("th.centre_hz button")
     page.fill("#filter", "100.5-101.4")
     assert places(page) == [NEIGHBOUR, SPUR]

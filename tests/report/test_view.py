@@ -1,6 +1,7 @@
 import http.client
 import json
 import shutil
+import threading
 import urllib.parse
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from sslspec.results.overview import Waterfall
 from sslspec.runs.clustering.export import export
 from sslspec.runs.config_files import load_config
 from sslspec.runs.folder import locked
+from sslspec.watch.job import WatchOptions, watch
 from tests.report.driving import choose, column, name_it, tip_at, viewing, wait_for_status
 from tests.report.toy_site import METERS, NEIGHBOUR, SPUR, STATION, rows_of, write_sweep
 
@@ -63,8 +65,8 @@ def test_each_edit_survives_a_restart_changes_the_next_prediction_and_can_be_und
         ({"Radio Ö": 2, "near meter": 5, "": 5}, ["2", "5", "5", "1"], 1),
         ({"Radio Ö": 2, "near meter": 5, "": 6}, ["2", "5", "5", "1"], 0),
         ({"Radio Ö": 2, "": 11}, ["2", "10", "1"], 0),
-        ({"Radio Ö": 1, "": 12}, ["1", "10", "1", "1"], 0),
-        ({"": 13}, ["1", "10", "1", "1"], 0),
+        ({"Radio Ö": 1, "": 12}, ["1", "1", "10", "1"], 0),
+        ({"": 13}, ["1", "1", "10", "1"], 0),
     ]
     with viewing(site) as address:
         page = open_page(address)
@@ -130,6 +132,40 @@ def test_zooming_reads_the_recording_and_the_page_follows_the_folder(tmp_path, o
     sweep.unlink()
     with viewing(tmp_path / "run") as address:
         assert "monday.csv" in send(address, "closeup", {"id": 0})[1]["error"]
+
+
+def test_the_page_of_a_running_watch_updates_itself_and_its_names_reach_the_events(site, tmp_path, open_page):
+    rows = write_sweep(tmp_path / "whole.csv", 1, newcomer=True).read_text().splitlines(keepends=True)
+    growing, live, ended = tmp_path / "growing.csv", tmp_path / "live", threading.Event()
+    growing.write_text("".join(rows[:100]))
+    arguments = jobs.load_cataloguer(site), str(growing), live, {}, WatchOptions(end_after_seconds=3), {}, site
+    watching = threading.Thread(target=watch, args=arguments, daemon=True)
+    watching.start()
+
+    def feed():
+        for row in rows[100:]:
+            with growing.open("a") as file:
+                file.write(row)
+            ended.wait(0 if flowing.is_set() and row < rows[200] else 0.3)
+
+    flowing = threading.Event()
+    threading.Thread(target=feed, daemon=True).start()
+    while not (live / "config.json").exists():
+        assert watching.is_alive() and not ended.wait(0.05)
+    with viewing(live) as address:
+        page = open_page(address)
+        name_it(page, STATION, "Radio Ö")
+        wait_for_status(page, "Saved")
+        flowing.set()
+        page.click(".event:has(.new)")
+        page.fill("#name", "pirate")
+        page.press("#name", "Enter")
+        page.wait_for_selector(".event:has-text('pirate')")
+        assert watching.is_alive()
+    ended.set()
+    watching.join()
+    assert [(row["event"], row["name"]) for row in rows_of(live / "events.csv")] == [("new", "pirate")]
+    assert "Radio Ö" in [row["name"] for row in rows_of(live / "emitters.csv")]
 
 
 def test_a_transmission_of_iq_opens_with_its_envelope_and_frequency(tmp_path, open_page):

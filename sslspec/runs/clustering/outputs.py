@@ -13,7 +13,7 @@ from sslspec.activity.units import format_frequency, format_place
 from sslspec.errors import InputError
 from sslspec.io.atomic import write_text
 from sslspec.report import clustering_page
-from sslspec.report.page_events import page_events
+from sslspec.report.page_events import PackedWaterfall, page_events
 from sslspec.results.assignments import Assignments
 from sslspec.results.catalogue import Catalogue
 from sslspec.results.emitters import EMITTERS_FILE, Emitter, summarise, what_it_is, write_emitters
@@ -143,14 +143,14 @@ def _page(folder: Path, store: Store, names: Names, parted: Parted | None) -> di
     data |= clustering_page.emitters_data(parted, data) if parted else {}
     data |= {"occupancyPerTile": store.assignments.occupancy_per_tile, "model": model and model.name}
     if store.events is not None:
-        data["events"] = page_events(store.events, data, learnt_data(model) if store.events else None)
+        data["events"] = page_events(store.events, data, learnt_waterfall(model) if store.events else None)
     return store.page | {"data": data}
 
 
-def learnt_data(model: Path | None) -> dict[str, Any] | None:
-    """The data of a model's own page, if its run is still there."""
+def learnt_waterfall(model: Path | None) -> PackedWaterfall | None:
+    """That of a model's own page, if its run is still there."""
     with contextlib.suppress(InputError):
-        return load_store(model).page["data"] if model else None
+        return PackedWaterfall(load_store(model).page["data"]) if model else None
     return None
 
 

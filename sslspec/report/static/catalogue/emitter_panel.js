@@ -61,6 +61,7 @@ function drawBoxList(own) {
   const start = Math.max(own.indexOf(state.box) - LISTED_BOXES / 2, 0),
     { transmissions } = chosenGroup();
   const kept = own.length < transmissions ? `, ${own.length.toLocaleString("en")} of them on this page` : "";
+  byId("box-count").parentNode.hidden = !own.length;
   byId("box-count").textContent = counted(transmissions, holdsTiles() ? "tile" : "transmission") + kept;
   byId("box-list").replaceChildren(...own.slice(start, start + LISTED_BOXES).map(box => boxLine(box, withFiles)));
   byId("files").hidden = !withFiles;
@@ -95,7 +96,10 @@ function drawMergeChoices(group) {
     .slice(0, MERGE_CHOICES);
   const choices = ["Merge with…", ...others.map(other => `${other.main.emitter}: ${clipped(titleOf(other), 40)}`)];
   byId("merge").replaceChildren(...choices.map(text => element("option", {}, text)));
-  byId("merge").onchange = ({ target }) => target.selectedIndex && merge(group, others[target.selectedIndex - 1]);
+  byId("merge").onchange = ({ target }) => {
+    if (target.selectedIndex) merge(group, others[target.selectedIndex - 1]);
+    byId("emitters").tBodies[0].focus({ preventScroll: true });
+  };
 }
 
 /** A field that is being typed in keeps its text when the page updates itself, and saves it when another is chosen. */

@@ -1,5 +1,7 @@
 // A view of a pane as pixels: their power, the box that each lies in, and their colours.
 
+const QUICK_TRACE_LINES = 16;
+
 /** The finest picture that holds these rows and bins of a segment. */
 function bestPatch(segment, from, to, left, right) {
   const holds = ({ row, rows, bin, bins }) => row <= from && to <= row + rows && bin <= left && right <= bin + bins;
@@ -44,7 +46,7 @@ function linearPower({ value }) {
 
 /**
  * Each pixel's average or `peak` power in dB, NaN where nothing was measured, and each column's average and peak.
- * With `quick`, a pixel looks at one point only.
+ * With `quick`, a pixel looks at one point only, and a column at a few of its lines.
  */
 function resample(pane, view, width, height, { quick = false, peak = false } = {}) {
   const db = new Float32Array(width * height).fill(NaN),
@@ -61,10 +63,15 @@ function resample(pane, view, width, height, { quick = false, peak = false } = {
     const patchRow = y => (view.top + y * rowsPerLine - segment.top - patch.row) / patch.rowStep;
     for (let y = first; y < stop; y++) {
       const top = clamp(Math.min(Math.round(patchRow(y)), Math.floor(patchRow(y + 0.5))), 0, patch.height - 1),
-        bottom = quick ? top + 1 : clamp(Math.round(patchRow(y + 1)), top + 1, patch.height);
+        bottom = clamp(Math.round(patchRow(y + 1)), top + 1, patch.height);
+      if (quick) {
+        for (let x = 0, start = top * patch.width, pixel = y * width; x < width; x++, pixel++)
+          if (spans[2 * x + 1]) db[pixel] = value[levels[start + spans[2 * x]]];
+        if ((y - first) % QUICK_TRACE_LINES) continue;
+      }
       for (let x = 0, pixel = y * width; x < width; x++, pixel++) {
         const left = spans[2 * x],
-          across = quick ? Math.min(spans[2 * x + 1] - left, 1) : spans[2 * x + 1] - left;
+          across = spans[2 * x + 1] - left;
         let power = 0,
           count = 0,
           most = 0;
@@ -77,7 +84,7 @@ function resample(pane, view, width, height, { quick = false, peak = false } = {
           }
         }
         if (!count) continue;
-        db[pixel] = peak || count === 1 ? value[most] : 10 * Math.log10(power / count);
+        if (!quick) db[pixel] = peak || count === 1 ? value[most] : 10 * Math.log10(power / count);
         total[x] += power;
         points[x] += count;
         if (value[most] > highest[x]) highest[x] = value[most];

@@ -11,7 +11,10 @@ function drawFacts() {
   const occupied = holdsTiles() && percent(sum(range(boxes.count).map(isOnAir)) / boxes.count);
   const facts = [
     ["Span", panes.length > 3 ? `${panes.length} frequency ranges` : panes.map(rangeText).join(", ")],
-    ["Length", seconds ? durationText(seconds) : counted(sum(segments.map(segment => segment.rows)), "row")],
+    [
+      data.live ? "Showing the last" : "Length",
+      seconds ? durationText(seconds) : counted(sum(segments.map(segment => segment.rows)), "row"),
+    ],
     ["From", earliest && `${timeText(earliest, 0).slice(0, 19)} ${data.timezone}`],
     ["Files", sources > 1 && sources.toLocaleString("en")],
     ["Tiles", holdsTiles() && `${boxes.count.toLocaleString("en")}, ${occupied} occupied`],
@@ -63,7 +66,9 @@ async function poll() {
     await takeAnswer(await ask("state"), failed && "Up to date again.");
     pollFailed = false;
   };
-  if (!document.hidden && !pointers.size) await inTurn(update);
+  // An update would end a gesture, close a list of choices or drop a selection.
+  const inUse = pointers.size || document.activeElement === byId("merge") || !getSelection().isCollapsed;
+  if (!document.hidden && !inUse) await inTurn(update);
   setTimeout(poll, POLL_MS);
 }
 

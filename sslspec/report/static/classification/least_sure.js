@@ -4,7 +4,7 @@ const leastSure = JSON.parse(byId("data").textContent).least_sure;
 
 function verdictText({ label, confidence, unfamiliar }) {
   if (!label) return "no signal";
-  return `${unfamiliar ? "unfamiliar; nearest is " : ""}${label}, ${Math.round(100 * confidence)}%`;
+  return `${unfamiliar ? "unfamiliar: " : ""}${label}, ${Math.round(100 * confidence)}%`;
 }
 
 async function drawLeastSure() {
