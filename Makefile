@@ -1,7 +1,7 @@
 # `make demo` and `make test` install into .venv by themselves. EXTRAS=dev,cuda or dev,tpu adds an accelerator.
 EXTRAS ?= dev
-PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12; do \
-	$$p -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null && echo $$p && break; done)
+# Not simply python3: array-record, dm-tree and h5py have no build for 3.15 yet.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/installed-$(EXTRAS)
 
@@ -22,8 +22,8 @@ lint: install
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(or $(PYTHON),false) -c 'import sys; sys.exit(sys.version_info < (3, 12))' || { \
-		echo "sslspec needs Python 3.12 or later. Install it (python.org, 'uv python install 3.12' or 'pyenv install 3.12'), then run make again."; exit 1; }
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null || { \
+		echo "sslspec needs Python 3.14. Install it (python.org, 'uv python install 3.14' or 'pyenv install 3.14'), then run make again."; exit 1; }
+	$(BIN)/python -c 'import sys, pip; sys.exit(sys.version_info < (3, 14))' 2>/dev/null || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install -q -c constraints.txt -e '.[$(EXTRAS)]'
 	touch $@

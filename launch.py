@@ -3,8 +3,8 @@
 import sys
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 12):  # noqa: UP036
-        sys.exit("sslspec needs Python 3.12 or later. Install it, then run: make demo")
+    if sys.version_info < (3, 14):
+        sys.exit("sslspec needs Python 3.14. Install it, then run: make demo")
     from sslspec.cli import main
 
     main()
