@@ -17,7 +17,7 @@ from sslspec.activity.skirts import reach_of, spill
 from sslspec.activity.thresholds import THRESHOLDS
 from sslspec.activity.units import ratio_of
 
-_MOST_ROUNDS = 12
+_MOST_ROUNDS = 200  # each finds at least one more signal, and most find many
 _REFITS = 3
 _HIDDEN = 0.1  # a weight below which a bin says nothing of what is left in it
 
@@ -72,11 +72,12 @@ class Peeler:
         seed, on = (top, bottom), np.zeros(len(self._ratio), bool)
         on[top:bottom] = True
         band, all_on, spans, beneath = _Band(left, right, slice(left, right), 0.0), on, np.array([seed]), 0.0
+        least = self._noise.least_contrast - 1
         for refit in range(_REFITS):
             before, band = band, self._band(on, band.left, band.right)
             if refit and abs(band.left - before.left) + abs(band.right - before.right) <= (band.right - band.left) // 8:
                 break
-            runs, beneath = self._runs(on, band)
+            runs, beneath, least = self._runs(on, band, least)
             joined = bridged(runs, self._gap)
             shared = np.minimum(joined[:, 1], seed[1]) - np.maximum(joined[:, 0], seed[0])
             if shared.max(initial=0) <= 0:
@@ -92,16 +93,18 @@ class Peeler:
 
     def _band(self, on: np.ndarray, left: int, right: int) -> _Band:
         """The band of the signal that is at these bins in the rows `on`."""
-        bins, margin, looks = self._ratio.shape[1], 4 * (right - left) + 32, self._noise.looks_per_bin(int(on.sum()))
+        bins, margin, count = self._ratio.shape[1], 4 * (right - left) + 32, int(on.sum())
+        looks, rows = self._noise.looks_per_bin(count), slice(int(on.argmax()), len(on) - int(on[::-1].argmax()))
+        mean = on[rows] / np.float32(count)
         while True:
             near = slice(max(left - margin, 0), min(right + margin, bins))
-            ratio, weight = self._means(on, near)
+            ratio, weight = mean @ self._ratio[rows, near], mean @ self._weight[rows, near]
             seen = np.flatnonzero(weight > _HIDDEN * weight.max())
             if not len(seen):
                 return _Band(left, right, slice(left, right), 0.0)
             excess = np.interp(np.arange(len(ratio)), seen, (ratio[seen] - 1) / weight[seen])
             peak = left - near.start + int(ratio[left - near.start : right - near.start].argmax())
-            low, high = lobe_around(1 + excess, peak, self._noise.looks(int(on.sum()), 1))
+            low, high = lobe_around(1 + excess, peak, self._noise.looks(count, 1))
             # A wide, faint signal shows its level only in a wide average.
             contrast = np.clip(excess[left - near.start : right - near.start].mean(), 0.1, 1)
             size = max(1, min((right - left) // 2, int(16 / looks / contrast**4), high - low))
@@ -113,29 +116,35 @@ class Peeler:
             if (first > near.start or not near.start) and (stop < near.stop or near.stop == bins):
                 break
             margin *= 4
-        lit = ratio[low:high] > max(self._noise.threshold(int(on.sum()), 1, 2.0), 1.1)
-        # A skirt falls. Where it rises again a neighbour begins, even if the valley is too shallow to be sure of.
-        inner, levels = max(first - near.start - low, 0), ratio[low:high]
-        for side in np.s_[inner::-1], np.s_[max(stop - near.start - low - 1, 0) :]:
-            lowest = np.minimum.accumulate(levels[side])
-            rising = np.flatnonzero(levels[side] > lowest * max(self._noise.threshold(int(on.sum()), 1, 4.0), 2))
-            lit[side][levels[side][: rising[0]].argmin() if len(rising) else len(lit) :] = False
-        lit[max(first - near.start - low, 0) : max(stop - near.start - low, 0)] = True
-        spans = [*(near.start + low + bridged(runs_of(lit), 2)).tolist(), (first, stop)]
-        start, end = next(span for span in spans if span[0] <= first and stop <= span[1])
-        return _Band(first, stop, slice(start, end), level)
+        skirts = self._skirts(ratio[low:high], first - near.start - low, stop - near.start - low, count)
+        return _Band(first, stop, slice(first - skirts[0], stop + skirts[1]), level)
 
-    def _means(self, on: np.ndarray, bins: slice) -> tuple[np.ndarray, np.ndarray]:
-        rows = slice(int(on.argmax()), len(on) - int(on[::-1].argmax()))
-        share = on[rows].astype(np.float32) / np.float32(on.sum())
-        return share @ self._ratio[rows, bins], share @ self._weight[rows, bins]
+    def _skirts(self, lobe: np.ndarray, left: int, right: int, rows: int) -> list[int]:
+        """How many bins below and above the core at these bins of its lobe still stand out of the noise."""
+        lit, rise = max(self._noise.threshold(rows, 1, 2.0), 1.1), max(self._noise.threshold(rows, 1, 4.0), 2)
+        reaches = []
+        for side in lobe[: max(left, 0)][::-1], lobe[max(right, 0) :]:
+            # A skirt falls. Where it rises again a neighbour begins, even if the valley is too shallow to be sure of.
+            rising = (side > np.minimum.accumulate(side) * rise).nonzero()[0]
+            side = side[: side[: rising[0]].argmin()] if len(rising) else side
+            seen = np.append(-1, (side > lit).nonzero()[0])
+            holes = (seen[1:] - seen[:-1] > 3).nonzero()[0]
+            reaches.append(int(seen[holes[0] if len(holes) else -1]) + 1)
+        return reaches
 
-    def _runs(self, on: np.ndarray, band: _Band) -> tuple[np.ndarray, float]:
-        """The rows (n, 2) in which the band is as strong as in the rows `on`, and the power of what is always there."""
+    def _runs(self, on: np.ndarray, band: _Band, least: float) -> tuple[np.ndarray, float, float]:
+        """The rows (n, 2) in which the band is as strong as in the rows `on`, and the power of what is always there.
+
+        Last comes the `least` level for the next fit, which must not slide down to whatever else is in the band.
+        """
         share = np.full(band.right - band.left, 1 / (band.right - band.left), np.float32)
         ratio, weight = (image[:, band.left : band.right] @ share for image in (self._ratio, self._weight))
-        level = max(float((ratio[on] - 1).sum() / max(weight[on].sum(), 1e-9)), 0.1)
+        level = max(float((ratio[on] - 1).sum() / max(weight[on].sum(), 1e-9)), least)
         looks, base = self._noise.looks_per_row(len(share)), 0.0
+        if level < 2 and on.sum() >= 64:  # a long seed may hold a short burst, which noise would then be added to
+            burst = on & mask_of(on_runs(ratio, weight, 4 * level, looks), len(on))
+            if (ratio[burst] - 1).sum() > (ratio[on] - 1).sum() / 2 > 0 and len(runs_of(burst)) < 3:
+                level = float((ratio[burst] - 1).sum() / max(weight[burst].sum(), 1e-9))
         size = int(np.ceil(32 / looks))
         calm = np.sort(ratio[: len(ratio) // size * size].reshape(-1, size).mean(1))
         if len(calm) >= 8:
@@ -151,7 +160,7 @@ class Peeler:
             pauses = np.stack([runs[:-1, 1], runs[1:, 0]], 1)
             fades = pauses[absences[pauses[:, 0]] == absences[pauses[:, 1]]]
             runs = runs_of(mask_of(runs, len(on)) | mask_of(fades, len(on)))
-        return runs, base
+        return runs, base, max(least, level / 8)
 
     def _alike(self, spans: np.ndarray, on: np.ndarray, band: _Band) -> np.ndarray:
         """Those of the spans (n, 2) that are real and have the spectrum of the first, which the band was fitted to."""
@@ -162,7 +171,8 @@ class Peeler:
             rows = on[top:bottom].astype(np.float32)
             excess = rows @ self._ratio[top:bottom, first:stop] / rows.sum() - 1
             real = excess[core].mean() + 1 > self._noise.threshold(int(rows.sum()), width, THRESHOLDS.detection_sigmas)
-            real &= excess[core].max() + 1 > self._noise.least_contrast
+            size = max(width // 4, 1)
+            real &= np.convolve(excess[core], np.ones(size) / size, "valid").max() + 1 > self._noise.least_contrast
             if model is None:
                 model = excess / max(float(np.linalg.norm(excess)), 1e-9)
                 if not real:

@@ -18,6 +18,7 @@ _SAMPLED_ROWS = 512
 _SAMPLED_BINS = 128
 _BINS_AT_ONCE = 4096
 _PATCH_BINS, _PATCHES = 128, 24
+_MOST_FLICKER = 0.5
 _STOPBAND_DB = 10.0
 _DYNAMIC_RANGE_DB = 120.0  # beneath the strongest bin lies only rounding, as in digital silence
 
@@ -70,10 +71,23 @@ def estimate_floor(power_db: np.ndarray, segment: Segment) -> NoiseFloor | None:
     spike_top = np.exp(np.minimum(np.quantile(np.nan_to_num(wander), 0.95, axis=0) * 1.5 + 3, 100) * LOG_PER_DB)
     if samples := segment.samples:
         noise = NoiseStatistics.of_hann_ffts(max(1, samples.per_row // (segment.bins * (2 - samples.is_complex))))
+        calm = np.flatnonzero(peak <= peak[quiet_rows].max() + 2)
+        ratio = power_db[np.ix_(calm[:_SAMPLED_ROWS], np.flatnonzero(quiet_bins))] - spectrum[quiet_bins]
+        noise = dataclasses.replace(noise, flicker=_flicker(np.exp(ratio * LOG_PER_DB), noise))
     else:
         patches = _noise_patches(power_db, spectrum, quiet_rows, np.flatnonzero(quiet_bins))
         noise = measure_noise(patches, resolution_db(power_db[quiet_rows[:16], :1024]))
     return NoiseFloor(spectrum.astype(np.float32), quiet_bins, spike_bins, spike_top, noise)
+
+
+def _flicker(ratio: np.ndarray, noise: NoiseStatistics) -> float:
+    """How much more the rows (n, bins) of noise differ from one to the next than theory has it."""
+    steps = np.diff(np.log(ratio.mean(axis=1) + 1e-300))
+    steps = np.abs(steps[np.isfinite(steps)])
+    if len(steps) < RUN:
+        return 0.0
+    variance = np.mean(np.minimum(steps, np.quantile(steps, 0.95)) ** 2) / 2  # the edges of a burst are few
+    return float(min(np.sqrt(max(variance - 1.1 / noise.looks(1, ratio.shape[1]), 0)), _MOST_FLICKER))
 
 
 def _noise_patches(power_db: np.ndarray, spectrum_db: np.ndarray, rows: np.ndarray, bins: np.ndarray) -> np.ndarray:
@@ -119,6 +133,6 @@ def _quiet_rows(peak: np.ndarray, level: np.ndarray) -> np.ndarray:
     if not len(rows):
         return np.arange(len(peak))
     for values, margin_db in ((peak, 4.0), (level, 2.5)):
-        enough = np.sort(values[rows])[max(len(rows) // 25, min(len(rows) // 3, 16))]
+        enough = np.sort(values[rows])[max(len(rows) // 25, min(len(rows) // 3, 6))]
         rows = rows[values[rows] <= enough + margin_db]
     return rows

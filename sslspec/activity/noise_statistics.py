@@ -26,22 +26,24 @@ class NoiseStatistics:
     row_inflation: tuple[float, ...]  # the variance of a mean of 1, 2, 4 and more rows, over that of independent ones
     bin_inflation: tuple[float, ...]
     from_samples: bool = False
+    flicker: float = 0.0  # the standard deviation of what lifts a whole row of IQ, such as impulses from a power supply
 
     @classmethod
-    def of_hann_ffts(cls, average: int) -> "NoiseStatistics":
+    def of_hann_ffts(cls, average: int, flicker: float = 0.0) -> "NoiseStatistics":
         """From theory: the power in bins one apart correlates by 4/9, and two apart by 1/36."""
         inflation = tuple(1 + 8 / 9 * (1 - 1 / n) + max(1 - 2 / n, 0) / 18 for n in 2 ** np.arange(8))
-        return cls(average**-0.5, True, (1.0,), inflation, from_samples=True)
+        return cls(average**-0.5, True, (1.0,), inflation, from_samples=True, flicker=flicker)
 
     @property
     def least_contrast(self) -> float:
         """The least power over the floor that is no error of the floor, which noisier bins make larger."""
-        return ratio_of(THRESHOLDS.least_contrast_db + 0.5 * min(self.spread, 1) ** 2)
+        return ratio_of(THRESHOLDS.least_contrast_db + 0.5 * min(self.spread, 1) ** 2) + 2 * self.flicker
 
     def looks(self, rows: int, bins: int) -> float:
         """How many independent FFT bins the mean over a box is worth: the shape of its gamma distribution."""
         bins = bins if self.from_samples else min(bins, _WIDEST_AVERAGE)
-        return rows * bins / (self.spread**2 * _at(self.row_inflation, rows) * _at(self.bin_inflation, bins))
+        variance = self.spread**2 * _at(self.row_inflation, rows) * _at(self.bin_inflation, bins) / bins
+        return rows / (variance + self.flicker**2)
 
     def looks_per_row(self, bins: int) -> float:
         return self.looks(8, bins) / 8

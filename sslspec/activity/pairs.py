@@ -102,6 +102,10 @@ class Pair:
 
     @property
     def alike(self) -> bool:
+        """In their peaks or, if they are there together, in their mean power: a preamble has peaks of its own."""
+        densities = sorted(one.power.sum() / one.width for one in (self.piece, self.host))
+        if self.shared > 0.8 and densities[1] < densities[0] * ratio_of(THRESHOLDS.alike_db):
+            return True
         return not self.weaker_by(THRESHOLDS.alike_db) and self.weaker_by(-THRESHOLDS.alike_db)
 
     @property

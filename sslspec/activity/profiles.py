@@ -14,8 +14,18 @@ def rises(curve: np.ndarray, height: float) -> np.ndarray:
 
     This is peak prominence, for which importing scipy.signal would double the time that a small file takes.
     """
-    slope = np.diff(curve) > 0
-    turns = np.concatenate([[0], np.flatnonzero(slope[1:] != slope[:-1]) + 1, [len(curve) - 1]])
+    slope = curve[1:] > curve[:-1]
+    turning = np.ones(len(curve), bool)
+    turning[1:-1] = slope[1:] != slope[:-1]
+    turns = turning.nonzero()[0]
+    while len(turns) > 64:  # a wiggle that is smaller than the swings on either side decides nothing
+        swings = np.abs(np.diff(curve[turns]))
+        small = (swings[1:-1] < np.minimum(np.minimum(swings[:-2], swings[2:]), height)).nonzero()[0]
+        if 8 * len(small) < len(turns):
+            break
+        turning = np.ones(len(turns), bool)
+        turning[small + 1] = turning[small + 2] = False
+        turns = turns[turning]
     found, rising, foot, extreme, place = [], False, 0, np.inf, 0
     for index, value in zip(turns.tolist(), curve[turns].tolist(), strict=True):
         if value > extreme if rising else value < extreme:
@@ -49,16 +59,25 @@ def on_runs(ratio: np.ndarray, weight: np.ndarray, level: float, looks: float, b
 
 def bridged(runs: np.ndarray, gap: int) -> np.ndarray:
     """Runs (n, 2) joined across pauses of at most `gap`."""
-    parted = runs[1:, 0] - runs[:-1, 1] > gap
-    return np.stack([runs[np.append(True, parted), 0], runs[np.append(parted, True), 1]], 1) if len(runs) else runs
+    if len(runs) < 2:
+        return runs
+    kept = np.ones(runs.shape, bool)
+    kept[1:, 0] = kept[:-1, 1] = runs[1:, 0] - runs[:-1, 1] > gap
+    return runs[kept].reshape(-1, 2)
 
 
 def runs_of(on: np.ndarray) -> np.ndarray:
     """The stretches (n, 2) of a boolean array that are true."""
-    return np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.zeros(len(on) + 2, bool)
+    padded[1:-1] = on
+    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
 
 
 def mask_of(runs: np.ndarray, length: int) -> np.ndarray:
+    if len(runs) == 1:
+        mask = np.zeros(length, bool)
+        mask[runs[0, 0] : runs[0, 1]] = True
+        return mask
     steps = np.zeros(length + 1, np.int8)
     steps[runs[:, 0]] += 1
     steps[runs[:, 1]] -= 1

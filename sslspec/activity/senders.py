@@ -14,11 +14,12 @@ from sslspec.activity.units import ratio_of
 from sslspec.activity.windows import Window
 
 _NEAREST = 4  # hosts of which a piece may be a part
-_BURST_ROWS = 32  # two senders seldom share so brief a moment, though they may share a longer slot
+_BURST_ROWS = 64  # two senders seldom share so brief a moment, though they may share a longer slot
 _GRAZED_ROWS = 2  # by which a row's window blurs an edge
 
 
 def one_for_each_sender(pieces: list[Piece], window: Window, channeliser: Channeliser | None) -> list[Piece]:
+    pieces = [piece for piece in pieces if channeliser is None or not _is_impulse(piece, window)]
     senders = sorted(pieces, key=lambda piece: -piece.power.sum())
     while len(fewer := _joined(senders, window, channeliser)) < len(senders):  # a grown host may reach further ones
         senders = fewer
@@ -144,19 +145,30 @@ def _in_step(pairs: list[Pair]) -> Pair | None:
         return None
     piece, window, channeliser = pairs[0].piece, pairs[0].window, pairs[0].channeliser
     rows, causes = piece.rows(), []
+    if len(rows) > 0.8 * len(window.ratio):
+        return None
     explained = np.zeros(len(rows), bool)
     for pair in pairs:
-        own = pair.host.rows()
-        if not pair.weaker_by(THRESHOLDS.valley_db) or not (pair.switched or pair.host.longest_run <= _BURST_ROWS):
+        if not pair.weaker_by(THRESHOLDS.valley_db):
             continue
+        own, brief = pair.host.rows(), pair.switched or pair.host.longest_run <= _BURST_ROWS
         meanwhile = np.searchsorted(own, rows - _GRAZED_ROWS) < np.searchsorted(own, rows + _GRAZED_ROWS, "right")
         share = meanwhile.sum() / len(own)
-        if pair.near and not pair.alike and share > 0.3:
-            possible = True
-        else:
-            span = window.first_row + pair.host.top, window.first_row + pair.host.bottom
-            possible = share > 0.7 and (pair.weaker_by(THRESHOLDS.distortion_db) or channeliser.clipped(*span))
-        if possible:
+        span = window.first_row + pair.host.top, window.first_row + pair.host.bottom
+        lobe = brief and share > 0.3 and pair.near and not pair.alike
+        distortion = share > 0.7 and (
+            (brief and pair.weaker_by(THRESHOLDS.distortion_db)) or channeliser.clipped(*span)
+        )
+        if lobe or distortion:
             explained |= meanwhile
             causes.append(pair)
-    return causes[0] if explained.mean() > 0.85 else None
+    # By power and not by rows, as the noise lengthens a faint piece.
+    power = np.maximum(window.ratio[rows, piece.left : piece.right].mean(1) - 1, 0)
+    return causes[0] if power[explained].sum() > 2 * power[~explained].sum() else None
+
+
+def _is_impulse(piece: Piece, window: Window) -> bool:
+    """A faint piece in rows that are lifted right across the band, as by the sparks of a power supply."""
+    if piece.level > ratio_of(THRESHOLDS.impulse_db) or 4 * piece.on.sum() > len(window.ratio):
+        return False
+    return bool(np.median(window.ratio[piece.rows()].mean(0)) > 1 + piece.level / 8)

@@ -19,6 +19,7 @@ class Thresholds:
     alike_db: float = 10.0  # one sender's tones, packets and skirts vary by less
     distortion_db: float = 20.0  # a receiver that does not clip keeps its own products this far down
     gain_step_db: float = 0.3  # a smaller change of the whole band's level is left to the least contrast
+    impulse_db: float = 6.0  # a moment that lifts the whole band by less is interference, and no transmission
     hop_gain_db: float = 6.0  # a hop that leaves the others by more holds a wide signal
     # As a share of energy.
     crumb_share: float = 0.03  # what has less of a signal's neither widens its core nor, at its edges, is another

@@ -95,13 +95,18 @@ class Tracks:
         if waited > self._gap or weaker.level < 2 * stronger.beneath * stronger.width / min(stronger.width, 3):
             return False
         alike = weaker.level * ratio_of(THRESHOLDS.alike_db) > stronger.level
+        grazed = weaker.level * ratio_of(THRESHOLDS.core_db) > stronger.level
         shared = min(last.right, piece.right) - max(last.left, piece.left)
         if shared >= 0.4 * max(last.width, piece.width):
-            # A ramp or a fade is brief. What is far weaker and lasts is another sender.
+            # A ramp or a fade is brief. What is far weaker and lasts, or comes later, is another sender.
             length = track.bottom - track.top if weaker is last else piece.bottom - piece.top
-            return alike or length <= max(self._gap, 2)
+            return alike or (length <= max(self._gap / 4, 2) and waited <= 2) or (length <= 2 and grazed)
         if not alike:  # a row that only grazes a pulse shows a part of its band
-            return weaker.bottom - weaker.top <= 2 <= self._gap and shared >= 0.8 * weaker.width >= stronger.width / 16
+            return (
+                grazed
+                and weaker.bottom - weaker.top <= 2 <= self._gap
+                and shared >= 0.8 * weaker.width >= stronger.width / 16
+            )
         widths, lengths = sorted((last.width, piece.width)), sorted(one.bottom - one.top for one in (last, piece))
         follows = top >= track.bottom - 2
         if follows and waited <= 1 and shared >= 0 and widths[1] <= 4 * widths[0] and lengths[1] <= 16 * lengths[0]:

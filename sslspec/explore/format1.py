@@ -43,11 +43,11 @@ class OutlineModel:
         return int(self.saved.arrays["clusters"].max(initial=IDLE)) + 1
 
     def assign(self, scanned: ScannedBand) -> Assigned:
-        occupied, arrays = scanned.occupied, self.saved.arrays
+        (occupied, found), arrays = outlines(scanned, self.saved.settings["resolution"]), self.saved.arrays
         cluster, novel = np.full(len(occupied), IDLE), occupied.copy()
         features, distance = np.zeros((len(occupied), OUTLINE_SIZE), np.float32), np.zeros(len(occupied), np.float32)
         if len(self.exemplars) and occupied.any():
-            features[occupied] = outlines(scanned, self.saved.settings["resolution"])
+            features[occupied] = found
             between = distances(features[occupied], self.exemplars)
             cluster[occupied], distance[occupied] = arrays["clusters"][between.argmin(1)], between.min(1)
             novel[occupied] = (between > np.maximum(arrays["radii"], _FAMILIAR_OUTLINE)).all(1)

@@ -17,6 +17,7 @@ _STEPS = _OCTAVES * _STEPS_PER_OCTAVE
 _LONGEST_SECONDS = _SHORTEST_SECONDS * 2**_OCTAVES
 _CURVES = 7  # pulses, gaps, periods, packets, tones, cycles, coherence
 _PACKETS = 3
+_LEAST_SNR, _LEAST_MEAN_SNR_DB = 30.0, 3.0
 KEYING_SIZE = _CURVES * _STEPS
 
 
@@ -24,15 +25,25 @@ class KeyingHistograms:
     """Points of length 1, whose distances are the Hellinger distances between the histograms, times √2."""
 
     needs_samples = True
-    familiar_distance = 0.8
+    familiar_distance = 0.95
     finest_distance = 1.0
 
     def describe(self, transmissions: Sequence[Transmission]) -> Described:
-        counts = np.stack([histogram(found.keying, _bandwidth_hz(found)) for found in transmissions])
+        counts = np.stack(
+            [histogram(found.keying if _readable(found) else None, _bandwidth_hz(found)) for found in transmissions]
+        )
         return Described.only(unit_length(np.sqrt(counts / counts.sum(1, keepdims=True))))
 
     def save(self) -> SavedModel:
         return SavedModel({"describer": "format1_keying"}, {})
+
+
+def _readable(found: Transmission) -> bool:
+    """Format 1 read no keying below this power over the noise of one bin."""
+    if not (found.keying and found.baseband) or found.snr_db < _LEAST_MEAN_SNR_DB:
+        return False
+    bins = (found.bin_stop - found.bin_start) * found.baseband.rate_hz / found.baseband.bandwidth_hz
+    return (found.keying.pulse_power / found.baseband.noise_power - 1) * bins >= _LEAST_SNR
 
 
 def _bandwidth_hz(found: Transmission) -> float:

@@ -22,8 +22,8 @@ _STEPS_PER_DB = 4
 OUTLINE_SIZE = len(_REACHES) ** 2
 
 
-def outlines(scanned: ScannedBand, resolution: Mapping[str, float]) -> np.ndarray:
-    """The outlines (occupied tiles, OUTLINE_SIZE), each of length 1.
+def outlines(scanned: ScannedBand, resolution: Mapping[str, float]) -> tuple[np.ndarray, np.ndarray]:
+    """Which tiles hold anything, a skirt too, and their outlines (those tiles, OUTLINE_SIZE), each of length 1.
 
     An entry is the mean level, relative to the signal's own, at one distance in time and one in frequency. A waterfall
     that is finer than the `resolution` which the model learnt from is read in the units of that.
@@ -33,7 +33,9 @@ def outlines(scanned: ScannedBand, resolution: Mapping[str, float]) -> np.ndarra
         size = getattr(segment, name)
         ratio = resolution.get(name, size) / size if size and segment.samples is None else 1
         stretch.append(min(ratio, _MOST_STRETCH) if ratio > _SAME_SIZE else 1)
-    level = (np.clip(scanned.excess_db, 0, 60) * _STEPS_PER_DB).astype(np.uint8) * scanned.active
+    marked = _with_skirts(scanned)
+    occupied = scanned.occupied | (scanned.band.cut(marked, False).sum((1, 2)) >= TILE)
+    level = (np.clip(scanned.excess_db, 0, 60) * _STEPS_PER_DB).astype(np.uint8) * marked
     # Whole numbers keep sums exact where float32 would not, and their overflow cancels in the differences.
     summed = np.zeros(np.add(level.shape, 1), np.uint32)
     summed[1:, 1:] = level.cumsum(1, dtype=np.uint32)
@@ -41,14 +43,21 @@ def outlines(scanned: ScannedBand, resolution: Mapping[str, float]) -> np.ndarra
         summed[row] += summed[row - 1]
     reaches = [np.rint((_REACHES + 0.5) * factor - 0.5).astype(int) for factor in stretch]
     across = -(-level.shape[1] // TILE)
-    found = np.zeros((scanned.occupied.sum(), _PARTS, OUTLINE_SIZE), np.float32)
-    for outline, tile in zip(found, np.flatnonzero(scanned.occupied), strict=True):
+    found = np.zeros((occupied.sum(), _PARTS, OUTLINE_SIZE), np.float32)
+    for outline, tile in zip(found, np.flatnonzero(occupied), strict=True):
         top, left = tile // across * TILE, tile % across * TILE
         rows, bins = _anchors(level[top : top + TILE, left : left + TILE], _ANCHORS)
         if len(rows):
             around = _surroundings(summed, rows + top, bins + left, *reaches)
             outline[:] = np.minimum(around / around[:, :1], 1).reshape(_PARTS, -1, OUTLINE_SIZE).mean(1)
-    return unit_length(np.linalg.norm(found, axis=1))
+    return occupied, unit_length(np.linalg.norm(found, axis=1))
+
+
+def _with_skirts(scanned: ScannedBand) -> np.ndarray:
+    """Format 1 marked all that stood out of the noise, and not only the cores."""
+    excess_db = scanned.excess_db
+    spread_db = float(np.sqrt(np.mean(np.minimum(excess_db[::4, ::4], 0) ** 2) * 2))
+    return scanned.active | (excess_db > max(1.0, 4 * spread_db))
 
 
 def _anchors(level: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

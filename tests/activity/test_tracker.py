@@ -84,9 +84,9 @@ def figures(found):
     return sorted([getattr(one, name) for name in names] for one in found)
 
 
-@given(st.lists(st.integers(-20, 20), min_size=1, max_size=60), st.integers(1, 12))
+@given(st.lists(st.integers(-20, 20), min_size=1, max_size=60), st.integers(1, 30))
 def test_rises_end_at_scipys_prominent_peaks(values, height):
-    curve = np.array([-99, *values, -99]) + np.linspace(0, 0.1, len(values) + 2)  # no two are equal
+    curve = np.array([-99, *values * 6, -99]) + np.linspace(0, 0.1, 6 * len(values) + 2)  # no two are equal
     assert rises(curve, height + 0.5)[:, 1].tolist() == signal.find_peaks(curve, prominence=height + 0.5)[0].tolist()
 
 
