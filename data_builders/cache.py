@@ -10,7 +10,7 @@ from typing import Any
 import filelock
 import numpy as np
 
-from sslspec.data_builders.builder import Batches, ColumnBuilder, Columns, Content
+from sslspec.data_builders.builder import ColumnBuilder, Content
 from sslspec.errors import SslspecError
 from sslspec.io.cache_folder import cache_folder, check_space
 from sslspec.io.examples import ArrayExamples, Examples
@@ -18,12 +18,6 @@ from sslspec.io.examples import ArrayExamples, Examples
 _IN_MEMORY_BYTES = 512 << 20
 _READ_RECORDS = 1024
 _logger = logging.getLogger(__name__)
-
-
-def cached_examples(name: str, fingerprint: str, count: int, columns: Columns, batches: Batches) -> Examples:
-    """The same as `built_examples`, for a dataset that has no builder of its own."""
-    builder = type(f"Sslspec{name.title()}", (ColumnBuilder,), {"__module__": __name__}, skip_registration=True)
-    return built_examples(builder, Content(fingerprint, count, columns, lambda: batches))
 
 
 def built_examples(builder: type[ColumnBuilder], content: Content) -> Examples:

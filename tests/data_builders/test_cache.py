@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sslspec.data_builders import builder, cache
+from sslspec.data_builders.signals import SslspecSignals
 from sslspec.data_builders.tiles import tile_examples
 from sslspec.errors import SslspecError
 from sslspec.io.codes import quantised
@@ -28,7 +29,7 @@ def build(fingerprint="a", calls=None):
             calls.append(fingerprint)
         yield from ({"x": part} for part in np.array_split(ROWS, 7))
 
-    return cache.cached_examples("rows", fingerprint, len(ROWS), COLUMNS, batches())
+    return cache.built_examples(SslspecSignals, builder.Content(fingerprint, len(ROWS), COLUMNS, batches))
 
 
 def test_a_dataset_is_built_once_for_each_fingerprint():
@@ -52,7 +53,7 @@ def test_a_failed_or_damaged_build_is_made_again(tmp_path):
         raise OSError("gone")
 
     with pytest.raises(OSError, match="gone"):
-        cache.cached_examples("rows", "a", len(ROWS), COLUMNS, failing())
+        cache.built_examples(SslspecSignals, builder.Content("a", len(ROWS), COLUMNS, failing))
     build()
     (shard,) = tmp_path.rglob("*.array_record*")
     shard.write_bytes(shard.read_bytes()[:100])
