@@ -88,7 +88,7 @@ def test_tiles_hold_the_recording_and_follow_a_change_to_it():
 
 @given(st.integers(1, 700), st.integers(1, 400))
 def test_every_pixel_lies_in_exactly_one_tile(rows, bins):
-    power = np.arange(rows * bins, dtype=np.float32).reshape(rows, bins)
+    power = np.arange(-rows * bins, 0, dtype=np.float32).reshape(rows, bins)
     grid = TileGrid(Recording.from_array(power))
     tiles = np.concatenate([band.cut(band.segment.read(band.start, band.stop)) for band in grid.bands()])
     np.testing.assert_array_equal(np.sort(tiles[np.isfinite(tiles)]), power.ravel())
