@@ -15,23 +15,23 @@ def get_config(variant: str = "") -> ConfigDict:
     check_variant(variant)
     config = classification_config("classify")
     del config.model, config.method
-    config.data.transmissions = True  # what IQ recordings are classified by; if not, by frames
+    config.data.transmissions = True  # classify IQ recordings by their transmissions; if not, by frames
     config.iq = ConfigDict(
         {
             "shipped": True,  # start from the shipped encoder, which is trained further only if `train` asks for it
             "model": {"name": "radio_cnn", "width": 64, "features": 96},
             "method": {"name": "radio_contrast", "temperature": 0.2, "contrast_weight": 0.5, "simulation_weight": 1.0},
             "simulated_frames": 61_440,  # that pretraining practises on, beside the user's
-            "steps": 4000,  # for any other encoder
-            "batch_size": 128,
+            "steps": 4000,  # of pretraining, for any other encoder than the shipped one
+            "batch_size": 128,  # for radio frames, unless `train.batch_size` is set
         }
     )
     config.series = ConfigDict(
         {
             "model": {"name": "series_cnn", "widths": (48, 64, 96)},
             "method": {"name": "series_contrast", "temperature": 0.2, "crop_share": 0.7},
-            "steps": 0,  # its CNN adds nothing to the fixed features, so it is trained only on request
-            "batch_size": 64,
+            "steps": 0,  # of pretraining; the CNN adds nothing to the fixed features, so it is trained only on request
+            "batch_size": 64,  # for series, unless `train.batch_size` is set
         }
     )
     # Unset: as above, by the kind of signal.

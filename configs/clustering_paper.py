@@ -10,11 +10,11 @@ PAPER_ROWS = 423_904 // 8 * 128  # its tiles, eight across
 def paper_config(variant: str, *, max_tiles: int) -> ConfigDict:
     config = clustering_config("paper")
     config.data.max_tiles = max_tiles  # the model is fitted on a sample of at most this many; 0 takes all
-    config.data.subtract_floor = variant != "paper"  # and blank what is only noise; the paper takes levels as they are
-    config.cluster.components = 20
+    config.data.subtract_floor = variant != "paper"  # take the noise floor out of each tile, and blank mere noise
+    config.cluster.components = 20  # that PCA keeps before k-means
     config.cluster.variance = 0.0  # if given, the final PCA keeps this share of the variance instead
-    config.cluster.whiten = True
-    config.cluster.restarts = 100
+    config.cluster.whiten = True  # give those components equal variance
+    config.cluster.restarts = 100  # of k-means; the best wins
     return config
 
 

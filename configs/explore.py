@@ -14,6 +14,8 @@ def get_config(variant: str = "") -> ConfigDict:
     check_variant(variant)
     config = clustering_config("explore")
     config.data.max_transmissions = 4096  # exemplars that the model keeps; every transmission is found and named
-    config.signature = ConfigDict({"use_iq": True})
-    config.cluster.update(k=0, max_k=1000, separation=1.25)  # the last two hold only while k is 0
+    config.signature = ConfigDict({"use_iq": True})  # tell kinds by their IQ samples, where there are any
+    config.cluster.k = 0
+    config.cluster.max_k = 1000  # the most clusters that the data may choose
+    config.cluster.separation = 1.25  # how far apart kinds must be, while `cluster.k` is 0; raise it for fewer
     return config

@@ -21,19 +21,28 @@ def get_config(variant: str = "") -> ConfigDict:
     config.train.update(optimizer="adam", learning_rate=1e-4, batch_size=64, steps=3000)
     config.probe = ConfigDict(
         {
-            # Of attention, linear and finetune. The protocol scores each; the first is the one that is saved.
-            "kinds": ("attention", "linear"),
-            "learning_rate": 0.06,
-            "batch_size": 64,
-            "steps": 400,
-            "penalties": (0.5, 2.0, 8.0),
+            "kinds": ("attention", "linear"),  # of attention, linear and finetune; each is scored, and the first saved
+            "learning_rate": 0.06,  # Adam's, before its cosine decay
+            "batch_size": 64,  # labelled rows in a step
+            "steps": 400,  # the length of a probe's training
+            "penalties": (0.5, 2.0, 8.0),  # the L2 penalties to choose from
         }
     )
     config.finetune = ConfigDict(
-        {"optimizer": "adam", "learning_rate": 3e-4, "schedule": "cosine", "batch_size": 64, "steps": 300}
+        {
+            "optimizer": "adam",  # adam, adamw or sgd
+            "learning_rate": 3e-4,  # its peak, under a schedule
+            "schedule": "cosine",  # of the learning rate: constant or cosine
+            "batch_size": 64,  # labelled rows in a step
+            "steps": 300,  # the length of fine-tuning
+        }
     )
-    # For fully labelled data. `labels` takes counts or fractions; empty means the paper's. 0 repeats: use every label.
-    config.protocol = ConfigDict({"labels": (), "repeats": 5})
+    config.protocol = ConfigDict(
+        {
+            "labels": (),  # counts or fractions to draw from fully labelled data; empty: the paper's
+            "repeats": 5,  # draws of those labels; 0: use every label
+        }
+    )
     if variant == "paper":
         config.data.simulated_frames = 220_000
         config.train.epochs = 500

@@ -6,11 +6,24 @@ from pathlib import Path
 
 
 class SslspecError(Exception):
-    """A run cannot go on, for a reason that the message names."""
+    """A run cannot go on, for a reason that the message names. It is the base of all sslspec's errors.
+
+    Example:
+        >>> import sslspec
+        >>> issubclass(sslspec.InputError, sslspec.SslspecError)
+        True
+    """
 
 
 class InputError(SslspecError, ValueError):
-    """A file, a setting or an argument cannot be used."""
+    """A file, a setting or an argument cannot be used. It is a `ValueError` too.
+
+    Example:
+        >>> import sslspec
+        >>> sslspec.load_recording("sweep.csv", fft_size=1)
+        Traceback (most recent call last):
+        sslspec.errors.InputError: fft_size must be from 2 to 2,097,152, not 1
+    """
 
 
 class TrainingError(SslspecError):

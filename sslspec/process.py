@@ -15,6 +15,10 @@ def tune_process() -> None:
 
     glibc's `malloc` then keeps up to 1 GB of freed memory, unless a `MALLOC_*` or `GLIBC_TUNABLES` variable is set.
     JAX keeps its compiled programs in sslspec's cache, unless it has been given a cache already.
+
+    Example:
+        >>> import sslspec
+        >>> sslspec.tune_process()
     """
     _keep_freed_memory()
     _keep_compiled_programs()

@@ -105,9 +105,23 @@ class Tracker:
 def find_transmissions(recording: Recording | Segment) -> Iterator[Transmission]:
     """Every transmission of a recording, or of one of its segments, about in the order in which they end.
 
+    Args:
+        recording: As `load_recording` gives it. It is read block by block, so it may be larger than memory.
+
+    Yields:
+        Each `Transmission`, with its box and measurements but no kind or name.
+
     Example:
-        >>> for found in find_transmissions(sslspec.load_recording("band_433.92M_250k.cu8")):
-        ...     print(found.time_start, found.centre_hz, found.pulse_widths_s)
+        A tone of 0.2 s, 50 kHz above the tuning:
+
+        >>> import numpy as np, sslspec
+        >>> seconds = np.arange(250_000) / 250e3
+        >>> noise = np.random.default_rng(0).normal(0, 0.01, (len(seconds), 2)) @ [1, 1j]
+        >>> tone = 0.1 * np.exp(2j * np.pi * 50e3 * seconds) * (abs(seconds - 0.5) < 0.1)
+        >>> (noise + tone).astype(np.complex64).tofile("tone_433.92M_250k.cf32")
+        >>> for found in sslspec.find_transmissions(sslspec.load_recording("tone_433.92M_250k.cf32")):
+        ...     print(f"{found.time_start:.2f} s, {found.centre_hz / 1e6:.3f} MHz, {found.mean_db:.0f} dBFS")
+        0.40 s, 433.970 MHz, -20 dBFS
     """
     for segment in recording.segments if isinstance(recording, Recording) else [recording]:
         tracker, rows = Tracker(segment), window_rows(segment.bins)

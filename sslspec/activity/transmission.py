@@ -9,33 +9,53 @@ from sslspec.io.recording import Segment
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Transmission:
-    """Rows and bins count within the segment, and stops are exclusive. What cannot be told is NaN."""
+    """One sender's run of pulses or packets. Stops are exclusive, and what cannot be told is NaN.
+
+    Attributes:
+        segment: The stretch of the recording within which its rows and bins count.
+        row_start, row_stop: Its rows.
+        bin_start, bin_stop: The bins of its core, down to about 13 dB below its peak.
+        time_start, time_stop: In seconds, on the clock of `Recording.times`.
+        centre_hz: Midway between its flanks.
+        freq_low_hz, freq_high_hz, bandwidth_hz: The band that holds 99% of its power above the noise (ITU-R SM.443).
+        centre_bin, width_bins: That centre and bandwidth in bins, where bin b spans b to b + 1.
+        peak_db: For IQ the power in its band, in dBFS; in a waterfall the level of its strongest bin.
+        mean_db: Likewise, on average while it is on.
+        snr_db: Of that mean, over the noise in its core or its strongest bin.
+        packets: How many it has.
+        on_share: The share of its rows in which it is on.
+        wander: The standard deviation of its centre from row to row, as a share of its core.
+        cut_start, cut_stop: Whether it was on when the segment began; when that ended, or still is.
+        clipped: Whether the receiver ran into its limits, so that levels and widths are off.
+        pulse_widths_s, gap_widths_s: For IQ, the commonest, shortest first.
+        deviation_hz: For IQ, half the distance between the tones of FSK.
+    """
 
     segment: Segment = dataclasses.field(repr=False)
     row_start: int
     row_stop: int
-    bin_start: int  # of its core, down to about 13 dB below its peak
+    bin_start: int
     bin_stop: int
-    time_start: float  # seconds, on the clock of `Recording.times`
+    time_start: float
     time_stop: float
-    centre_bin: float  # bin b spans b to b + 1
-    width_bins: float  # that hold 99% of its power above the noise (ITU-R SM.443)
+    centre_bin: float
+    width_bins: float
     centre_hz: float
-    freq_low_hz: float  # the edges of that 99%
+    freq_low_hz: float
     freq_high_hz: float
     bandwidth_hz: float
-    peak_db: float  # for IQ the power in its band, in dBFS; in a waterfall the level of its strongest bin
-    mean_db: float  # likewise, while it is on
-    snr_db: float  # of that mean, over the noise in its core or its strongest bin
+    peak_db: float
+    mean_db: float
+    snr_db: float
     packets: int
-    on_share: float  # of its rows
-    wander: float  # the standard deviation of its centre from row to row, as a share of its core
-    cut_start: bool  # it was on when the segment began
-    cut_stop: bool  # it was on when the segment ended, or it still is
-    clipped: bool  # the receiver ran into its limits, so levels and widths are off
-    pulse_widths_s: tuple[float, ...] = ()  # the commonest, shortest first
+    on_share: float
+    wander: float
+    cut_start: bool
+    cut_stop: bool
+    clipped: bool
+    pulse_widths_s: tuple[float, ...] = ()
     gap_widths_s: tuple[float, ...] = ()
-    deviation_hz: float = float("nan")  # half the distance between the tones of FSK
+    deviation_hz: float = float("nan")
     baseband: Baseband | None = dataclasses.field(default=None, repr=False)
     keying: Keying | None = dataclasses.field(default=None, repr=False)
 

@@ -22,6 +22,7 @@ class EncoderAccess:
 
     @property
     def params_(self) -> dict[str, Any]:
+        """The encoder's parameters alone."""
         return self.variables_["params"]
 
     def _saved(self) -> SavedModel:

@@ -9,7 +9,22 @@ from sslspec.io.saved_model import SavedModel
 
 
 def load(folder: str | os.PathLike[str]) -> BaseEstimator:
-    """A fitted `SpectrumClusterer` or `SignalClassifier`; if it had no labels, a `SelfSupervisedEncoder`."""
+    """Open a finished run, with the names as its tables give them now.
+
+    Args:
+        folder: The run's `--workdir`, local or on `gs://`.
+
+    Returns:
+        A fitted `SpectrumClusterer` or `SignalClassifier`; if it had no labels, a `SelfSupervisedEncoder`. Its
+        parameters are the nearest packaged config and what differs from it, so that a clone trains alike.
+
+    Example:
+        After `sslspec --config=explore --config.data.path=sweep.csv --workdir=runs/roof`:
+
+        >>> import sslspec
+        >>> sslspec.load("runs/roof").emitters_.columns[:4]
+        ['emitter', 'name', 'cluster', 'centre_hz']
+    """
     run = local_run(folder)
     settings = SavedModel.read(run).settings
     if settings["job"] == "clustering":

@@ -23,7 +23,7 @@ from sslspec.io.signals import Signals
 
 
 class SignalClassifier(ClassifierMixin, SignalEstimator):
-    """Pretrain an encoder on all signals, then learn a classifier from those that have a label.
+    """Learn a classifier from many signals, of which few have a label.
 
     `X` is `Signals`, radio frames as complex (N, L) or real (N, 2, L), or other series as (N, L) or (N, C, L). A list
     may hold signals of unequal length. `y` is -1, NaN or "" where unknown, and may be left out if `X` is `Signals`.
@@ -38,6 +38,19 @@ class SignalClassifier(ClassifierMixin, SignalEstimator):
     Attributes:
         classes_: the labels, sorted; the columns of `predict_proba`.
         history_: the training curves.
+
+    Example:
+        Sine waves of two pitches, of which ten have a label:
+
+        >>> import numpy as np, sslspec
+        >>> rng = np.random.default_rng(0)
+        >>> truth = rng.integers(2, size=200)
+        >>> x = np.sin(np.arange(64) * (0.2 + 0.2 * truth[:, None]) + rng.uniform(0, 7, (200, 1)))
+        >>> classifier = sslspec.SignalClassifier().fit(x, np.where(np.arange(200) < 10, truth, -1))
+        >>> classifier.score(x[10:], truth[10:]) > 0.9
+        True
+        >>> classifier.unfamiliar(rng.normal(size=(3, 64))).tolist()  # noise is like neither class
+        [True, True, True]
     """
 
     def __init__(
@@ -66,6 +79,7 @@ class SignalClassifier(ClassifierMixin, SignalEstimator):
         return estimator
 
     def fit(self, X: SignalsLike, y: ArrayLike | None = None) -> Self:
+        """Learn from all N signals in `X`, and from the labels in `y` (N,) that are known."""
         signals = self._read(X, reset=True)
         y, label, classes = _labels(X, y)
         check_consistent_length(signals.label, y)
@@ -77,7 +91,7 @@ class SignalClassifier(ClassifierMixin, SignalEstimator):
         return self
 
     def predict_proba(self, X: SignalsLike) -> np.ndarray:
-        """(N, classes). They are all but even for a signal that is `unfamiliar`."""
+        """float64 (N, classes): probabilities, which are all but even for a signal that is `unfamiliar`."""
         check_is_fitted(self)
         columns = [self.model_.layout.classes.index(name) for name in as_text(self.classes_)]
         probabilities = self._map(lambda x: self.model_.assess(x)[0], X)[:, columns].astype(np.float64)
@@ -89,6 +103,7 @@ class SignalClassifier(ClassifierMixin, SignalEstimator):
         return self._map(lambda x: self.model_.assess(x)[1], X)
 
     def predict(self, X: SignalsLike) -> np.ndarray:
+        """(N,): each signal's likeliest class, from `classes_`."""
         best = self.predict_proba(X).argmax(-1)
         return self.classes_[best]
 

@@ -34,6 +34,13 @@ class SelfSupervisedEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, S
 
     Attributes:
         history_: the training curves.
+
+    Example:
+        >>> import numpy as np, sslspec
+        >>> x = np.random.default_rng(0).normal(size=(64, 2, 128))
+        >>> small = {"model.depth": 1, "model.width": 32}
+        >>> sslspec.SelfSupervisedEncoder("sgssc", epochs=1, overrides=small).fit_transform(x).shape
+        (64, 32)
     """
 
     def __init__(
@@ -60,7 +67,7 @@ class SelfSupervisedEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, S
         return estimator
 
     def fit(self, X: SignalsLike, y: object = None) -> Self:
-        """`y`, and any labels that `X` carries, are ignored."""
+        """Pretrain on `X`. `y`, and any labels that `X` carries, are ignored."""
         outside = self.method if isinstance(self.method, str) and ":" in self.method else None
         if self.method not in _CONFIGS and not outside:
             choices = f"{', '.join(_CONFIGS)}, or give module:Class"
@@ -71,7 +78,7 @@ class SelfSupervisedEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, S
         return self
 
     def transform(self, X: SignalsLike) -> np.ndarray:
-        """float32 (N, D)"""
+        """float32 (N, D): a vector for each signal."""
         return self.embed(X)
 
     @property

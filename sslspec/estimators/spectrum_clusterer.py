@@ -40,8 +40,8 @@ type RecordingLike = Recording | str | os.PathLike[str] | np.ndarray
 class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Catalogue a recording: its transmissions, their kinds and emitters, and the tiles that they lie on.
 
-    `X` is a `Recording`, a path, or a waterfall in dB of shape (rows, bins). The samples are its tiles, in the order of
-    `assignments.csv`, so results have a row per tile and not per row of `X`.
+    `X` is a `Recording`, a path, or a waterfall in dB of shape (rows, bins). To scikit-learn the samples are its
+    tiles of 128 rows by 128 bins, so arrays have a row per tile, in the order of `assignments.csv`.
 
     Args:
         n_clusters: idle ones included. None keeps the config's own; with `explore`, the data then chooses.
@@ -51,12 +51,25 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         overrides: any other settings by dotted key, such as `{"train.max_minutes": 1}`.
 
     Attributes:
-        labels_: each tile's cluster.
-        tiles_: each tile's place, as the arrays `row_start`, `time_start`, `freq_low_hz` and so on.
-        descriptions_: each cluster's frequencies, bandwidth, timing and level.
-        names_: each cluster's name.
         emitters_: with `explore`, a polars DataFrame with the columns of `emitters.csv`.
         transmissions_: likewise, with those of `sslspec export`; times are seconds, from 1970 if they are dated.
+        labels_: int (tiles,): each tile's cluster.
+        tiles_: each tile's place, as the arrays `row_start`, `time_start`, `freq_low_hz` and so on.
+        descriptions_: each cluster's frequencies, bandwidth, timing and level.
+        names_: str (clusters,): each cluster's name.
+
+    Example:
+        A carrier in bins 40 to 49, and five bursts in bins 200 to 203:
+
+        >>> import numpy as np, sslspec
+        >>> power_db = np.random.default_rng(0).normal(-90, 1, (512, 256))
+        >>> power_db[:, 40:50] += 20
+        >>> power_db[np.arange(512) % 100 >= 90, 200:204] += 15
+        >>> clusterer = sslspec.SpectrumClusterer().fit(power_db)
+        >>> clusterer.emitters_.select("transmissions", "duty_cycle").rows()
+        [(1, 1.0), (5, 0.0977)]
+        >>> clusterer.labels_.shape
+        (8,)
     """
 
     def __init__(
@@ -90,6 +103,7 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         return estimator
 
     def fit(self, X: RecordingLike, y: None = None) -> Self:
+        """Learn the kinds and emitters of `X`, and what is usual there. `y` is ignored."""
         config = estimator_config(self, self.config, "clustering", self.n_clusters)
         recording = _as_recording(X, config.data.to_dict())
         cataloguer, catalogue, _ = job.learn(
@@ -129,8 +143,12 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
     def watch(self, path: str | os.PathLike[str], workdir: str | os.PathLike[str], **options: Any) -> Self:
         """Follow a pipe (`-`), a growing file or a folder until it ends, as `sslspec watch` does.
 
-        `options` are its flags: `on_event`, `mqtt`, `keep_iq_mb`, `end_after_seconds`, and `learn_minutes` to fit on
-        the start of the input. `on_event` may be a function, which gets each event as a dict, on another thread.
+        Args:
+            path: what to follow.
+            workdir: the folder for the events and the other outputs.
+            **options: the command's flags: `on_event`, `mqtt`, `keep_iq_mb`, `end_after_seconds`, and `learn_minutes`
+                to fit on the start of the input. `on_event` may be a function, which gets each event as a dict, on
+                another thread.
         """
         from sslspec.watch.job import WatchOptions, watch
 
@@ -143,19 +161,19 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         return self
 
     def predict(self, X: RecordingLike) -> np.ndarray:
-        """Each tile's cluster, or -1 for a tile unlike anything seen in `fit`."""
+        """int (tiles,): each tile's cluster, or -1 for a tile unlike anything seen in `fit`."""
         check_is_fitted(self)
         return self.cataloguer_.catalogue(self._recording(X)).cluster
 
     def predict_names(self, X: RecordingLike) -> np.ndarray:
-        """Each tile's emitter or cluster by name, or `unknown`."""
+        """str (tiles,): each tile's emitter or cluster by name, or `unknown`."""
         check_is_fitted(self)
         catalogue = self.cataloguer_.catalogue(self._recording(X))
         emitter = catalogue.cover.main["emitter"]
         return self.cataloguer_.names.with_emitters({int(emitter.max()): ""}).of_boxes(catalogue.cluster, emitter)
 
     def transform(self, X: RecordingLike) -> np.ndarray:
-        """Each tile's features (tiles, D), in the space in which the clusters were found."""
+        """float32 (tiles, D): each tile's features, in the space in which the clusters were found."""
         check_is_fitted(self)
         model, grid = self.cataloguer_.model, TileGrid(self._recording(X))
         if isinstance(model, BoxModel):
@@ -208,6 +226,8 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
 
 
 class Tables(NamedTuple):
+    """The `emitters` and the `transmissions` of a recording, as polars DataFrames."""
+
     emitters: pl.DataFrame
     transmissions: pl.DataFrame
 

@@ -105,14 +105,28 @@ class LazyPower:
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Recording:
-    """One or more files as segments. A new file, a pause or a retuning starts a new segment."""
+    """A waterfall that is read when its rows are asked for. `load_recording` and `from_array` make one.
+
+    Attributes:
+        segments: Its stretches of rows. A new file, a pause or a retuning starts a new one.
+        format: The name of the files' format.
+        timezone: The zone in which dated times are shown.
+        fft_size: For IQ, the samples in an FFT.
+        files: Every file that it is read from.
+
+    Example:
+        >>> import numpy as np, sslspec
+        >>> recording = sslspec.Recording.from_array(np.full((300, 64), -90.0))
+        >>> recording.power_db[:10, 32:].shape, recording.times
+        ((10, 32), None)
+    """
 
     segments: tuple[Segment, ...]
     format: str
     digest: Callable[[], str]
-    timezone: str = "UTC"  # in which dated times are shown
-    fft_size: int | None = None  # that IQ samples were turned into rows with
-    files: tuple[Path, ...] = ()  # every file that it is read from
+    timezone: str = "UTC"
+    fft_size: int | None = None
+    files: tuple[Path, ...] = ()
     captures: tuple[Capture, ...] = ()  # where the samples of IQ files lie
 
     def __repr__(self) -> str:
@@ -158,7 +172,7 @@ class Recording:
 
     @classmethod
     def from_array(cls, power_db: np.ndarray, source: str = "array") -> "Recording":
-        """Wrap a waterfall of shape (rows, bins), in dB or as linear power."""
+        """Wrap a waterfall of shape (rows, bins), in dB or as linear power. `source` names it in tables."""
         power = np.ascontiguousarray(power_db, np.float32)
         if power.ndim != 2 or not power.size:
             raise InputError(f"a waterfall has the shape (rows, bins), not {power.shape}")

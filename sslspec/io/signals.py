@@ -44,14 +44,29 @@ class Source:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Signals:
-    """N signals of one shape. `x` is always finite; index it in batches, as it may be larger than memory."""
+    """N signals of C channels and L samples. `load_signals` and `from_arrays` make them.
 
-    x: np.ndarray | LazyRows  # float32 (N, C, L); radio frames have I and Q as their two channels
+    Attributes:
+        x: float32 (N, C, L), always finite; radio frames have I and Q as their two channels. Index it in batches, as
+            it may be larger than memory.
+        label: int64 (N,) into `classes`, -1 where unknown.
+        classes: str (K,). A class may have no labelled row.
+        snr: float32 (N,) in dB, NaN where unknown; or None.
+        group: int64 (N,) from 0: the recording or person, which a split keeps on one side; or None.
+
+    Example:
+        >>> import numpy as np, sslspec
+        >>> signals = sslspec.Signals.from_arrays(np.ones((3, 50)), ["walk", "", "run"])
+        >>> signals.x.shape, signals.subset(signals.labelled).label.tolist()
+        ((3, 1, 50), [1, 0])
+    """
+
+    x: np.ndarray | LazyRows
     kind: Kind
-    label: np.ndarray  # int64 (N,) into `classes`, -1 where unknown
-    classes: np.ndarray  # str (K,); a class may have no labelled row
-    snr: np.ndarray | None  # float32 (N,) dB, NaN where unknown
-    group: np.ndarray | None  # int64 (N,) from 0: the recording or person, which a split keeps on one side
+    label: np.ndarray
+    classes: np.ndarray
+    snr: np.ndarray | None
+    group: np.ndarray | None
     sources: tuple[Source, ...]
     source: np.ndarray  # int32 (N,) into `sources`
     index: np.ndarray  # int64 (N,) row within its source; for a part of a recording, its first sample
@@ -139,8 +154,15 @@ class Signals:
     ) -> "Signals":
         """Check and wrap arrays that are laid out as in an `.npz`.
 
-        Complex (N, L) holds radio frames. Without `kind` so does real (N, 2, L), and any other shape holds series.
-        A list of signals of unequal length is padded.
+        Args:
+            x: Complex (N, L) holds radio frames. Without `kind` so does real (N, 2, L), and any other shape holds
+                series. A list of signals of unequal length is padded.
+            label: (N,) integers, -1 where unknown; or strings, empty where unknown.
+            kind: `iq` or `series`.
+            classes: The names that integer labels index.
+            snr: (N,) in dB.
+            group: (N,) the recording or person that each row came from.
+            source: Names the array in tables and messages.
         """
         x = x if isinstance(x, LazyRows) else arrays.stacked(x)
         kind = "iq" if x.dtype.kind == "c" else kind or guess_kind(x.shape, x.dtype)

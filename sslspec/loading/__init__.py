@@ -42,6 +42,16 @@ def load_signals(
         format: The suffix that the files should have had, such as `cu8` or `tsv`.
         rates_hz: The sample rates that frames may have; an IQ recording is resampled to the nearest. By default there
             is one, the lower quartile of the recordings' own.
+
+    Raises:
+        InputError: If a file is broken, or none holds signals.
+
+    Example:
+        >>> import numpy as np, sslspec
+        >>> np.savez("three.npz", iq=np.ones((3, 128), np.complex64), label=["BPSK", "", "FM"])
+        >>> signals = sslspec.load_signals("three.npz")
+        >>> signals.x.shape, signals.label.tolist(), signals.classes.tolist()
+        ((3, 2, 128), [0, -1, 1], ['BPSK', 'FM'])
     """
     found = read_signals(path, sample_rate_hz, center_hz, format)
     if not isinstance(found, list):

@@ -21,9 +21,9 @@ from sslspec.ops.contrast import info_nce
 
 
 class Cpc(Method):
-    horizon: int = 4  # patches
-    width: int = 128
-    temperature: float = 0.1
+    horizon: int = 4  # patches ahead to predict
+    width: int = 128  # of the GRU and the latents
+    temperature: float = 0.1  # divides the cosines in the loss
 
     needs: ClassVar[frozenset[str]] = frozenset({"causal"})
 

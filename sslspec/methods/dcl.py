@@ -17,9 +17,9 @@ from sslspec.ops.views import two_views
 
 
 class Dcl(Method):
-    temperature: float = 0.5
-    class_prior: float = 0.1
-    projector: tuple[int, ...] = (256, 128)
+    temperature: float = 0.5  # divides the cosines in the loss
+    class_prior: float = 0.1  # the share of negatives taken to be of the anchor's class
+    projector: tuple[int, ...] = (256, 128)  # the widths of the projector's layers
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

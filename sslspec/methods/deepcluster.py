@@ -20,10 +20,10 @@ class DeepCluster(Method):
     The defaults follow the clustering paper; the original has `uniform_sampling` and `reset_head`.
     """
 
-    k: int = 23
-    components: int = 20
-    uniform_sampling: bool = False
-    reset_head: bool = False
+    k: int = 23  # clusters
+    components: int = 20  # that PCA keeps before k-means
+    uniform_sampling: bool = False  # draw as many tiles from each cluster
+    reset_head: bool = False  # draw the classifier's weights afresh each epoch
     clusters: ClassVar[bool] = True
 
     @nn.compact

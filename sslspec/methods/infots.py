@@ -33,12 +33,12 @@ AUGMENTATIONS: tuple[Callable[[jax.Array, jax.Array], jax.Array], ...] = (
 
 
 class InfoTs(Method):
-    temperature: float = 0.1
-    local_weight: float = 0.5
-    fidelity_weight: float = 4.0
-    gate_temperature: float = 0.5
+    temperature: float = 0.1  # divides the cosines in the loss
+    local_weight: float = 0.5  # of the contrast between tokens
+    fidelity_weight: float = 4.0  # of fidelity against variety, in the gates' loss
+    gate_temperature: float = 0.5  # the lower, the nearer each augmentation is to on or off
     meta_speed: float = 100.0  # under Adam, the gates learn this many times as fast as the encoder
-    projector: tuple[int, ...] = (256, 128)
+    projector: tuple[int, ...] = (256, 128)  # the widths of the projector's layers
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

@@ -20,10 +20,10 @@ from sslspec.ops.contrast import masked_error
 
 
 class Mae(Method):
-    mask_ratio: float = 0.75
-    decoder_width: int = 64
-    decoder_depth: int = 2
-    decoder_heads: int = 4
+    mask_ratio: float = 0.75  # the share of patches that the encoder does not see
+    decoder_width: int = 64  # of the decoder's tokens
+    decoder_depth: int = 2  # the decoder's blocks
+    decoder_heads: int = 4  # the decoder's attention heads
 
     needs: ClassVar[frozenset[str]] = frozenset({"token_subset"})
 

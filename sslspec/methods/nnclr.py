@@ -19,10 +19,10 @@ from sslspec.ops.views import two_views
 
 
 class Nnclr(Method):
-    temperature: float = 0.1
-    queue_size: int = 1024
-    projector: tuple[int, ...] = (256, 256, 128)
-    predictor_width: int = 512
+    temperature: float = 0.1  # divides the cosines in the loss
+    queue_size: int = 1024  # earlier projections among which a neighbour is sought
+    projector: tuple[int, ...] = (256, 256, 128)  # the widths of the projector's layers
+    predictor_width: int = 512  # of the predictor's hidden layer
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

@@ -20,8 +20,8 @@ class ProtocolContrast(Method):
     A modulation or clock of -1 is unknown.
     """
 
-    temperature: float = 0.1
-    dropout: float = 0.2
+    temperature: float = 0.1  # divides the cosines in the loss
+    dropout: float = 0.2  # the share of shape statistics replaced by their mean
     needs = frozenset({"statistics"})
 
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

@@ -16,9 +16,9 @@ class RadioContrast(Method):
     The encoder's `logits` are for the family.
     """
 
-    temperature: float = 0.2
-    contrast_weight: float = 0.5
-    simulation_weight: float = 1.0
+    temperature: float = 0.2  # divides the cosines in the loss
+    contrast_weight: float = 0.5  # of matching two parts of one of the user's frames
+    simulation_weight: float = 1.0  # of telling how a simulated frame was made
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

@@ -14,8 +14,8 @@ _LONGEST_CROP = 192  # bounds the cost of a step
 class SeriesContrast(Method):
     """The crops are not stretched, since a series' speed often is its class."""
 
-    temperature: float = 0.2
-    crop_share: float = 0.7
+    temperature: float = 0.2  # divides the cosines in the loss
+    crop_share: float = 0.7  # a crop's share of a series' length
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

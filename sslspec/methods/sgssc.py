@@ -16,8 +16,8 @@ _MAX_HEAD_WEIGHTS = 1 << 27
 
 
 class Sgssc(Method):
-    mask_ratio: float = 0.7
-    target: str = "complex"  # the paper's; or `magnitude`, which leaves out the phase
+    mask_ratio: float = 0.7  # the share of time points that are masked
+    target: str = "complex"  # the spectrum to predict: `complex` as in the paper, or `magnitude`
 
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:
         true, predicted = self.spectra(batch["x"])

@@ -16,8 +16,8 @@ from sslspec.ops.views import two_views
 
 
 class SimClr(Method):
-    temperature: float = 0.1
-    projector: tuple[int, ...] = (256, 128)
+    temperature: float = 0.1  # divides the cosines in the loss
+    projector: tuple[int, ...] = (256, 128)  # the widths of the projector's layers
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

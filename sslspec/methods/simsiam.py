@@ -18,8 +18,8 @@ from sslspec.ops.views import two_views
 
 
 class SimSiam(Method):
-    projector: tuple[int, ...] = (256, 256, 256)
-    predictor_width: int = 64
+    projector: tuple[int, ...] = (256, 256, 256)  # the widths of the projector's layers
+    predictor_width: int = 64  # of the predictor's hidden layer
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

@@ -15,9 +15,9 @@ from sslspec.ops import views
 
 
 class SslEcg(Method):
-    branch_width: int = 128
-    noise: float = 0.3
-    scale_spread: float = 0.7
+    branch_width: int = 128  # of each branch's hidden layer
+    noise: float = 0.3  # the standard deviation of the added noise
+    scale_spread: float = 0.7  # the standard deviation of the random gain's logarithm
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

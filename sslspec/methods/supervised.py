@@ -10,7 +10,7 @@ from sslspec.ops.losses import cross_entropy
 class Supervised(Method):
     """The one method whose batches carry a `label`, so it fine-tunes and never pretrains."""
 
-    classes: int
+    classes: int  # their number
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

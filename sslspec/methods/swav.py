@@ -16,11 +16,11 @@ from sslspec.ops.views import two_views
 
 
 class Swav(Method):
-    prototypes: int = 32
-    temperature: float = 0.1
-    epsilon: float = 0.05
-    iterations: int = 3
-    projector: tuple[int, ...] = (256, 128)
+    prototypes: int = 32  # their number
+    temperature: float = 0.1  # divides the cosines in the loss
+    epsilon: float = 0.05  # the entropy's weight in the Sinkhorn step
+    iterations: int = 3  # of the Sinkhorn step
+    projector: tuple[int, ...] = (256, 128)  # the widths of the projector's layers
 
     @nn.compact
     def __call__(self, batch: Batch) -> tuple[jax.Array, Metrics]:

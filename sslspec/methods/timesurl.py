@@ -24,10 +24,10 @@ from sslspec.ops.views import frequency_mix
 
 
 class TimesUrl(Method):
-    temperature: float = 0.2
-    mask_ratio: float = 0.5
-    reconstruction_weight: float = 1.0
-    projector: tuple[int, ...] = (256, 128)
+    temperature: float = 0.2  # divides the cosines in the loss
+    mask_ratio: float = 0.5  # the share of samples to reconstruct
+    reconstruction_weight: float = 1.0  # against the contrast
+    projector: tuple[int, ...] = (256, 128)  # the widths of the projector's layers
 
     needs: ClassVar[frozenset[str]] = frozenset({"token_subset"})
 

@@ -24,12 +24,12 @@ from sslspec.ops.losses import nt_xent
 
 
 class TsTcc(Method):
-    horizon_share: float = 0.4
-    contextual_weight: float = 0.7
-    temperature: float = 0.2
-    context_width: int = 64
-    context_depth: int = 2
-    context_heads: int = 4
+    horizon_share: float = 0.4  # the share of the tokens to predict
+    contextual_weight: float = 0.7  # of the contextual contrast against the temporal one
+    temperature: float = 0.2  # divides the cosines in the loss
+    context_width: int = 64  # of the transformer that sums up a view
+    context_depth: int = 2  # that transformer's blocks
+    context_heads: int = 4  # that transformer's attention heads
 
     needs: ClassVar[frozenset[str]] = frozenset({"causal"})
 

@@ -19,8 +19,8 @@ class RadioCnn(Encoder):
     A frame is cut into windows, which are encoded alone and averaged by their power, so that pauses count for little.
     """
 
-    width: int = 64
-    features: int = 96
+    width: int = 64  # channels of the first two layers; the third has twice as many
+    features: int = 96  # learnt numbers in the embedding
 
     @nn.compact
     def __call__(self, x: jax.Array, *, train: bool) -> Encoded:

@@ -26,8 +26,8 @@ class ResidualBlock(nn.Module):
 class ResNet18(Encoder):
     """`tokens` are each stage's feature map. Other `widths` and `blocks` give small networks for tests."""
 
-    widths: tuple[int, ...] = (64, 128, 256, 512)
-    blocks: int = 2  # in each stage
+    widths: tuple[int, ...] = (64, 128, 256, 512)  # each stage's channels
+    blocks: int = 2  # residual blocks in each stage
     code_width: int = 0  # if given, `pooled` is a linear code of this width, as in the autoencoder
 
     @nn.compact

@@ -11,7 +11,7 @@ from sslspec.models.strided import dense, patches
 class SeriesCnn(Encoder):
     """Series (B, C, L) of about unit size -> each layer's mean over time, and the last layer's maximum."""
 
-    widths: tuple[int, ...] = (48, 64, 96)
+    widths: tuple[int, ...] = (48, 64, 96)  # each layer's channels
 
     @nn.compact
     def __call__(self, x: jax.Array, *, train: bool) -> Encoded:

@@ -67,11 +67,11 @@ class Block(nn.Module):
 class VisionTransformer(Encoder):
     """The defaults are SGSSC's ViT-1D (section 4.2). `tokens` are the blocks' outputs, not normalised."""
 
-    patch: tuple[int, ...] = (16,)
-    width: int = 128
-    depth: int = 8
-    heads: int = 8
-    mlp_width: int = 1024
+    patch: tuple[int, ...] = (16,)  # samples in a patch; for tiles, its rows and bins
+    width: int = 128  # of a token
+    depth: int = 8  # blocks
+    heads: int = 8  # attention heads
+    mlp_width: int = 1024  # of each block's hidden layer
 
     abilities: ClassVar[frozenset[str]] = frozenset({"token_subset", "causal"})
 

@@ -11,8 +11,8 @@ from sslspec.models.encoder import Encoder
 class TransmissionNet(Encoder):
     """It reads statistics and no samples, so a method calls `describe`; see `features.encoder.network.forward`."""
 
-    width: int = 256
-    channels: int = 40
+    width: int = 256  # of the layers that read the statistics of shape
+    channels: int = 40  # of the layers that read the rhythm
     abilities = frozenset({"statistics"})
 
     @nn.compact

@@ -13,10 +13,10 @@ _LAYERS_PER_STAGE = (1, 1, 2, 2, 2)
 class Vgg11(Encoder):
     """Tiles are resized to `size`. `pooled` is the last hidden layer, and `tokens` each stage's feature map."""
 
-    size: int = 224
-    widths: tuple[int, ...] = (64, 128, 256, 512, 512)
-    hidden: tuple[int, ...] = (4096, 512)
-    dropout: float = 0.5
+    size: int = 224  # pixels a side, to which a tile is resized
+    widths: tuple[int, ...] = (64, 128, 256, 512, 512)  # each stage's channels
+    hidden: tuple[int, ...] = (4096, 512)  # the widths of the dense layers
+    dropout: float = 0.5  # the share of units dropped after each dense layer
 
     @nn.compact
     def __call__(self, x: jax.Array, *, train: bool) -> Encoded:

@@ -42,6 +42,10 @@ def check_method(
         method: An instance with its encoder. A class, or a name as in `method.name`, gets a small transformer.
         x: float32 examples (N, ...) as the encoder takes them. By default 64 chirps of shape (2, 30).
         settings: The length and the optimiser. By default 20 epochs of Adam, in batches of 16.
+
+    Example:
+        >>> import sslspec
+        >>> sslspec.check_method("sgssc")
     """
     if not isinstance(method, Method):
         method = (method_registry.find(method) if isinstance(method, str) else method)(build_encoder(SMALL_ENCODER))

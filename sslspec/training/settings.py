@@ -7,16 +7,16 @@ from sslspec.errors import InputError
 
 @dataclasses.dataclass(frozen=True)
 class TrainSettings:
-    epochs: int | None = None  # unset: `steps` steps, or `max_epochs` epochs if that is less
-    steps: int = 0
-    max_epochs: int = 200
-    max_minutes: float | None = None
-    batch_size: int = 128
-    optimizer: str = "adamw"
-    learning_rate: float = 1e-3
-    weight_decay: float = 0.0
-    schedule: str = "constant"
-    checkpoint_seconds: float = 120.0
+    epochs: int | None = None  # the length of training; unset: `steps` steps, or `max_epochs` epochs if that is less
+    steps: int = 0  # the length of training, unless `epochs` is set
+    max_epochs: int = 200  # bounds `steps` on a small dataset
+    max_minutes: float | None = None  # a time budget, counted across resumes; the run still writes all its outputs
+    batch_size: int = 128  # examples in a step, over all devices
+    optimizer: str = "adamw"  # adam, adamw or sgd
+    learning_rate: float = 1e-3  # its peak, under a schedule
+    weight_decay: float = 0.0  # the optimiser's
+    schedule: str = "constant"  # of the learning rate: constant or cosine
+    checkpoint_seconds: float = 120.0  # the time between checkpoints
 
     def __post_init__(self) -> None:
         for name, choices in {"optimizer": ("adam", "adamw", "sgd"), "schedule": ("constant", "cosine")}.items():

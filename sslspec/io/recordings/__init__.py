@@ -48,6 +48,16 @@ def load_recording(
         format: The suffix that the files should have had, such as `cu8`.
         level_offset_db: Added to every level.
         ppm: How fast the receiver's crystal runs, as in `rtl_sdr -p`. Frequencies are raised by that much.
+
+    Raises:
+        InputError: If a file is broken, or none is a recording.
+
+    Example:
+        >>> import numpy as np, sslspec
+        >>> np.random.default_rng(0).integers(120, 136, 500_000, np.uint8).tofile("noise_433.92M_250k.cu8")
+        >>> recording = sslspec.load_recording("noise_433.92M_250k.cu8", fft_size=250)
+        >>> recording.power_db.shape, float(recording.times[1]), float(recording.frequencies_hz[125])
+        ((1000, 250), 0.001, 433920000.0)
     """
     options = ReadOptions(fft_size, average, sample_rate_hz, center_hz, timezone, format, level_offset_db, ppm)
     listed = list(dict.fromkeys(sigmf.described_by(file) for file in list_files(path)))
