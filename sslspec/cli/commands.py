@@ -23,26 +23,20 @@ from sslspec.training import hosts
 HELP = """\
 sslspec learns from radio spectrum without labels.
 
-Catalogue a recording
+List what is on a band
   sslspec --config=explore --config.data.path=sweep.csv --workdir=runs/roof
   sslspec view --workdir=runs/roof [--port=N]             its page, which saves what you name
   sslspec report --workdir=runs/roof                      redraw, after editing the names
-  sslspec predict --model=runs/roof --input=tuesday.csv   apply a model to a new file, and say what changed
-      [--fail_on_events]                                  exit with 3 if anything did
-  sslspec export --workdir=runs/roof --output=roof.csv    each transmission; .sigmf-meta for IQ
-      [--occupancy] [--transmission=ID]                   each emitter by hour; the samples of one
-
+  sslspec export --workdir=runs/roof --output=roof.csv    transmissions, or [--occupancy] [--transmission=ID]
 Watch the air
-  rtl_power ... | sslspec watch --model=runs/roof --input=-   each event as a line of JSON; also a file or a folder
-      [--learn_minutes=60]                                in place of --model
-      [--on_event=./alert] [--mqtt=HOST] [--keep_iq_mb=500] [--end_after_seconds=S]
+  sslspec predict --model=runs/roof --input=tuesday.csv   what changed; with --fail_on_events, exit with 3 if any
+  sslspec watch --model=runs/roof --input=-               the same live, from a pipe, a file or a folder
+      [--learn_minutes=60] [--on_event=./alert] [--mqtt=HOST] [--keep_iq_mb=500] [--end_after_seconds=S]
   sslspec extend --model=runs/roof --input=tuesday.csv    learn what is new, and keep every name
-
 Classify signals from few labels
-  sslspec --config=classify --config.data.path=frames.npz --workdir=runs/mods
-  sslspec suggest --workdir=runs/mods --count=50          what to label next, in suggestions.csv
-  sslspec refit --workdir=runs/mods                       after filling in its label column
-
+  sslspec --config=classify --config.data.path=captures --workdir=runs/devices
+  sslspec suggest --workdir=runs/devices --count=50       what to label next, in suggestions.csv
+  sslspec refit --workdir=runs/devices                    after filling in its label column
 Look and compare
   sslspec info --input=sweep.csv [--output=picture.png]   what a file holds; alone, where the cache is
   sslspec configs [--config=explore]                      the packaged configs, or all keys of one
