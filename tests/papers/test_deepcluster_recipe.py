@@ -57,10 +57,13 @@ def test_every_config_separates_plain_kinds_and_restores(name, tmp_path):
     np.testing.assert_array_equal(restored.features, found.features)
 
 
-def test_a_tile_unlike_any_other_is_novel():
-    strange = waterfall(seed=1)
+@pytest.mark.parametrize(("subtract_floor", "novel"), [(True, [6]), (False, [0, 6])])
+def test_a_tile_unlike_any_other_is_novel_but_a_change_of_gain_is_subtracted(subtract_floor, novel):
+    strange, squares = waterfall(seed=1), np.arange(128) // 16
     strange[:128] += 30
-    assert np.flatnonzero(assign(fit("pca", waterfall()).model, strange).novel).tolist() == [0]
+    strange[6 * 128 : 7 * 128] += 30 * ((squares[:, None] + squares) % 2)
+    model = fit("pca", waterfall(), **{"data.subtract_floor": subtract_floor}).model
+    assert np.flatnonzero(assign(model, strange).novel).tolist() == novel
 
 
 def test_the_variance_variant_keeps_the_fewest_components_that_explain_it():

@@ -60,7 +60,7 @@ def run(tmp_path_factory):
 
 def test_few_labels_give_a_prediction_for_every_row_and_an_estimate(run):
     rows = table(run)
-    assert list(rows[0]) == ["source", "index", "label", "confidence"]
+    assert list(rows[0]) == ["source", "index", "label", "confidence", "unfamiliar"]
     assert [int(row["index"]) for row in rows] == list(range(60))
     assert np.mean([row["label"].lstrip("'") for row in rows] == NAMES[tones()[1]]) > 0.9
     assert metrics(run)["estimated_accuracy"] > 0.8 and metrics(run)["steps"] == 2
