@@ -90,8 +90,9 @@ def _nearest(points: jax.Array, centroids: jax.Array) -> tuple[jax.Array, jax.Ar
 
 def _to_blocks(table: np.ndarray) -> _Blocks:
     padding = -len(table) % _BLOCK
-    points = np.pad(table, [(0, padding), (0, 0)]).reshape(-1, _BLOCK, table.shape[1]).swapaxes(1, 2)
-    real = np.pad(np.ones(len(table), np.float32), (0, padding)).reshape(-1, _BLOCK)
+    block = _BLOCK if jax.default_backend() == "cpu" else len(table) + padding  # an accelerator pays for each launch
+    points = np.pad(table, [(0, padding), (0, 0)]).reshape(-1, block, table.shape[1]).swapaxes(1, 2)
+    real = np.pad(np.ones(len(table), np.float32), (0, padding)).reshape(-1, block)
     return jax.device_put(_Blocks(points, real))
 
 
@@ -142,7 +143,7 @@ def _lloyd(blocks: _Blocks, start: jax.Array, k: int, least_gain: float) -> tupl
     def relocate(means: jax.Array, scores: jax.Array, empty: jax.Array) -> tuple[jax.Array, jax.Array]:
         """Move the first empty cluster to the point that is farthest from its centroid, if any is off its own."""
         distances = (scores + (blocks.points**2).sum(1)) * blocks.real
-        block, column = jnp.divmod(distances.argmax(), _BLOCK)
+        block, column = jnp.divmod(distances.argmax(), distances.shape[1])
         moved = distances[block, column] > _ROUNDING * mean_square
         return jnp.where(moved, means.at[empty.argmax()].set(blocks.points[block, :, column]), means), moved
 

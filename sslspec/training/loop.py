@@ -182,7 +182,7 @@ class Trainer:
         seen: dict[str, Any] = {}
 
         def embed() -> Table:
-            seen.update(jax.tree.map(np.array, self.state.variables))
+            seen.update(sharding.replicate(self.state.variables))  # the next step takes the state's own buffers
             return Embedder(self.method.encoder, _encoder_part(seen), batch_size=self.batch_size, exact=True).table(
                 self.feed
             )

@@ -65,8 +65,14 @@ def compile_for_one_call(function: Callable[..., Any]) -> Any:
 
 
 def replicate(tree: Any) -> Any:
-    """Copy arrays that every host holds alike to every device."""
+    """Copy arrays that every host holds alike to every device. Those that are there already skip the host."""
+    if all(getattr(leaf, "sharding", None) == replicated() for leaf in jax.tree.leaves(tree)):
+        return _compile_cached(_copy)(tree)
     return jax.make_array_from_process_local_data(replicated(), jax.tree.map(np.asarray, tree))
+
+
+def _copy(tree: Any) -> Any:
+    return jax.tree.map(jnp.copy, tree)
 
 
 def load_sharded(take: Callable[[np.ndarray], Any], indices: np.ndarray) -> Any:
