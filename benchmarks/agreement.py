@@ -36,6 +36,8 @@ def results() -> dict[str, np.ndarray]:
     # Pseudo-labels would send two devices different ways at the first tie, so ResNet18 learns from fixed ones.
     supervised = method_of("deepcluster_rn", {"name": "supervised", "classes": _KINDS})
     return {
+        "backend": np.array(jax.default_backend()),
+        "devices": np.array(f"{jax.device_count()} × {jax.devices()[0].device_kind}, under JAX {jax.__version__}"),
         "resnet_losses": _losses(*supervised, _TILE_BATCH, x=tiles[few], label=kind[few]),
         "sgssc_losses": _losses(*method_of("sgssc"), 64, x=frames),
         "tile_features": embedding("deepcluster_rn", tiles, _TILE_BATCH, exact=True)(),
@@ -75,4 +77,7 @@ def _losses(method: object, settings: object, batch_size: int, **columns: np.nda
 
 
 if __name__ == "__main__":
+    import sslspec
+
+    sslspec.tune_process()
     np.savez(sys.argv[1], **results())

@@ -8,6 +8,7 @@ from pathlib import Path
 TINY_VARIABLE = "SSLSPEC_TINY_BENCHMARKS"
 TINY = TINY_VARIABLE in os.environ  # sizes that only test the benchmarks themselves
 
+ACCELERATOR_VARIABLE = "SSLSPEC_BENCHMARK_ON_ACCELERATOR"  # asks for sizes that keep one busy
 CPU_TIME_VARIABLE = "SSLSPEC_BENCHMARK_CPU_TIME"
 
 # Given a scratch folder, a contender imports and sets up what it needs, and returns the work that is timed.

@@ -1,17 +1,20 @@
 """ResNet18 on tiles of 128×128 in batches of 128: a training step with AdamW, embedding, and a DeepCluster epoch."""
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.case import TINY, Case, Work
+from benchmarks.case import ACCELERATOR_VARIABLE, TINY, Case, Work
 from benchmarks.our_step import embedding, method_of, training_steps
 
 K, COMPONENTS = 23, 20
-BATCH, EPOCH_TILES = (16, 32) if TINY else (128, 256)
+BATCH = 16 if TINY else 128
+STEPS = 8 if ACCELERATOR_VARIABLE in os.environ and not TINY else 1  # in one timed call
+EPOCH_TILES = 2 * STEPS * BATCH
 FORWARD_FLOPS, STEM_FLOPS = 1.133e9, 0.026e9  # a tile's, as direct convolutions
 TRAINING_FLOPS = 3 * FORWARD_FLOPS - STEM_FLOPS
 
@@ -22,11 +25,11 @@ def tiles(count: int) -> np.ndarray:
 
 def our_training(_scratch: Path) -> Work:
     columns = {"x": tiles(8 * BATCH), "label": np.arange(8 * BATCH, dtype=np.int32) % K}
-    return training_steps(*method_of("deepcluster_rn", {"name": "supervised", "classes": K}), columns, BATCH, 1)
+    return training_steps(*method_of("deepcluster_rn", {"name": "supervised", "classes": K}), columns, BATCH, STEPS)
 
 
 def our_embedding(_scratch: Path) -> Work:
-    return embedding("deepcluster_rn", tiles(BATCH), BATCH, exact=True)
+    return embedding("deepcluster_rn", tiles(STEPS * BATCH), BATCH, exact=True)
 
 
 def our_epoch(_scratch: Path) -> Work:
@@ -36,13 +39,14 @@ def our_epoch(_scratch: Path) -> Work:
 def torch_training(_scratch: Path, **setting: bool) -> Work:
     from benchmarks.torch_models import TorchResNet, repeated, to_device
 
-    return repeated(1, TorchResNet(K, **setting).train, to_device(tiles(BATCH)), to_device(np.arange(BATCH) % K))
+    return repeated(STEPS, TorchResNet(K, **setting).train, to_device(tiles(BATCH)), to_device(np.arange(BATCH) % K))
 
 
 def torch_embedding(_scratch: Path, **setting: bool) -> Work:
-    from benchmarks.torch_models import TorchResNet
+    from benchmarks.torch_models import TorchResNet, to_device
 
-    return functools.partial(TorchResNet(K, **setting).embed, tiles(BATCH))
+    network, batches = TorchResNet(K, **setting), tiles(STEPS * BATCH).reshape(STEPS, BATCH, 128, 128)
+    return lambda: network.embed(map(to_device, batches)).cpu()
 
 
 def torch_epoch(_scratch: Path, **setting: bool) -> Work:
@@ -52,8 +56,7 @@ def torch_epoch(_scratch: Path, **setting: bool) -> Work:
     on_device = to_device(x)
 
     def work() -> None:
-        features = np.concatenate([network.embed(batch) for batch in x.reshape(-1, BATCH, 128, 128)])
-        labels, _ = kmeans(whitened(to_device(features), COMPONENTS), K, iterations=20)
+        labels, _ = kmeans(whitened(network.embed(on_device.split(BATCH)), COMPONENTS), K, iterations=20)
         for rows in to_device(rng.permutation(len(x)).reshape(-1, BATCH)):
             network.train(on_device[rows], labels[rows])
         wait()
@@ -62,18 +65,19 @@ def torch_epoch(_scratch: Path, **setting: bool) -> Work:
 
 
 def _case(title: str, count: int, ours: Any, torch: Callable[..., Work], flops: float) -> Case:
-    tuned = {"channels last, bfloat16": functools.partial(torch, channels_last=True, bfloat16=True)}
+    tuned = {
+        "channels last": functools.partial(torch, channels_last=True),
+        "channels last, bfloat16": functools.partial(torch, channels_last=True, bfloat16=True),
+    }
     compiled = {"those, compiled": functools.partial(torch, channels_last=True, bfloat16=True, compiled=True)}
-    if torch is not torch_epoch:
-        tuned = {"channels last": functools.partial(torch, channels_last=True), **tuned}
     return Case(title, "tiles", count, ours, {"PyTorch": torch}, tuned, compiled, count * flops)
 
 
 CASES = [
-    _case("ResNet18 training step", BATCH, our_training, torch_training, TRAINING_FLOPS),
-    _case("ResNet18 embedding", BATCH, our_embedding, torch_embedding, FORWARD_FLOPS),
+    _case("ResNet18 training step", STEPS * BATCH, our_training, torch_training, TRAINING_FLOPS),
+    _case("ResNet18 embedding", STEPS * BATCH, our_embedding, torch_embedding, FORWARD_FLOPS),
     _case(
-        f"DeepCluster epoch of {EPOCH_TILES} tiles",
+        f"DeepCluster epoch of {EPOCH_TILES:,} tiles",
         EPOCH_TILES,
         our_epoch,
         torch_epoch,

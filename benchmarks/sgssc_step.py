@@ -22,9 +22,11 @@ def ours(_scratch: Path) -> Work:
 
 
 def with_torch(_scratch: Path, **setting: bool) -> Work:
-    from benchmarks.torch_models import TorchSgssc, repeated, to_device
+    from benchmarks.torch_models import DEVICE, TorchSgssc, graphed, repeated, to_device
 
-    return repeated(STEPS, TorchSgssc(**setting).train, to_device(frames(BATCH)))
+    captured = DEVICE == "cuda" and setting.get("compiled", False)
+    step = TorchSgssc(**setting, captured=captured).train, to_device(frames(BATCH))
+    return repeated(STEPS, graphed(*step)) if captured else repeated(STEPS, *step)
 
 
 def torch_embedding(_scratch: Path, **setting: bool) -> Work:
@@ -51,6 +53,7 @@ CASES = [
         ours=lambda _scratch: embedding("sgssc", frames(EMBEDDED), EMBEDDED, exact=False),
         peers={"PyTorch": torch_embedding},
         tuned_peers={"bfloat16": functools.partial(torch_embedding, bfloat16=True)},
+        compiled_peers={"that, compiled": functools.partial(torch_embedding, bfloat16=True, compiled=True)},
         flops=EMBEDDED * FRAME_FLOPS / 3,
     ),
 ]

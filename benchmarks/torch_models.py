@@ -1,6 +1,6 @@
 """The papers' models as a PyTorch user would write them. Only the peers' environment imports this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -30,8 +30,9 @@ def repeated(steps: int, train: Callable[..., None], *batch: Tensor) -> Callable
 
 
 def whitened(features: Tensor, components: int) -> Tensor:
-    left = torch.linalg.svd(features - features.mean(0), full_matrices=False).U
-    return nn.functional.normalize(left[:, :components])
+    centred = features - features.mean(0)
+    variances, axes = torch.linalg.eigh(centred.T @ centred)
+    return nn.functional.normalize(centred @ axes[:, -components:] * variances[-components:].clamp(min=1e-12).rsqrt())
 
 
 def kmeans(points: Tensor, k: int, iterations: int) -> tuple[Tensor, float]:
@@ -46,6 +47,22 @@ def kmeans(points: Tensor, k: int, iterations: int) -> tuple[Tensor, float]:
         centroids = members @ sample / members.sum(1, keepdim=True).clamp(min=1)
     distances, labels = torch.cdist(points, centroids).min(1)
     return labels, distances.square().sum().item()
+
+
+def graphed(train: Callable[..., None], *batch: Tensor) -> Callable[[], None]:
+    """A whole step, with its optimiser, as one CUDA graph."""
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):  # as PyTorch asks of the steps before a capture
+        repeated(3, train, *batch)()
+    with torch.cuda.graph(graph, stream=stream):
+        train(*batch)
+    return lambda _alive=(train, batch): graph.replay()
+
+
+def _compile(function: Callable[..., Tensor], mode: str | None = _COMPILE_MODE) -> Callable[..., Tensor]:
+    torch.compiler.reset()  # or one contender's shapes would make the next one's dynamic
+    return torch.compile(function, mode=mode)
 
 
 def _descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
@@ -87,7 +104,7 @@ class TorchResNet:
         self.model, self.bfloat16 = resnet18(k).to(DEVICE, memory_format=layout), bfloat16
         assert k != 23 or sum(weights.numel() for weights in self.model.parameters()) == 11_182_039
         self.optimizer = torch.optim.AdamW(self.model.parameters(), 1e-3, weight_decay=1e-5, fused=bfloat16 or None)
-        self.encoder = torch.compile(self.model[0], mode=_COMPILE_MODE, disable=not compiled)
+        self.encoder = _compile(self.model[0]) if compiled else self.model[0]
 
     def train(self, tiles: Tensor, labels: Tensor) -> None:
         self.model.train()
@@ -95,10 +112,11 @@ class TorchResNet:
             loss = nn.functional.cross_entropy(self.model[1](self.encoder(tiles[:, None])), labels)
         _descend(self.optimizer, loss)
 
-    def embed(self, tiles: np.ndarray) -> np.ndarray:
+    def embed(self, batches: Iterable[Tensor]) -> Tensor:
         self.model.eval()
-        with torch.inference_mode(), torch.autocast(DEVICE, torch.bfloat16, self.bfloat16):
-            return self.encoder(to_device(tiles)[:, None]).float().cpu().numpy()
+        with torch.no_grad(), torch.autocast(DEVICE, torch.bfloat16, self.bfloat16):
+            # A CUDA graph writes each result over the last.
+            return torch.cat([self.encoder(tiles[:, None]).to(torch.float32, copy=True) for tiles in batches])
 
 
 class _SpectrumPredictor(nn.Module):
@@ -121,21 +139,23 @@ class _SpectrumPredictor(nn.Module):
 
 
 class TorchSgssc:
-    def __init__(self, *, bfloat16: bool = False, compiled: bool = False) -> None:
-        self.model, self.bfloat16 = (
-            torch.compile(_SpectrumPredictor().to(DEVICE), mode=_COMPILE_MODE, disable=not compiled),
-            bfloat16,
-        )
-        self.optimizer = torch.optim.Adam(self.model.parameters(), 1e-4, fused=bfloat16 or None)
+    def __init__(self, *, bfloat16: bool = False, compiled: bool = False, captured: bool = False) -> None:
+        """A step that will be `captured` in a CUDA graph can hold no graph of its own."""
+        self.model, self.bfloat16 = _SpectrumPredictor().to(DEVICE), bfloat16
+        self.forward, self.pooled = self.model, self.model.pooled
+        if compiled:
+            self.forward = _compile(self.forward, None if captured else _COMPILE_MODE)
+            self.pooled = _compile(self.pooled)
+        self.optimizer = torch.optim.Adam(self.model.parameters(), 1e-4, fused=bfloat16 or None, capturable=captured)
 
     def train(self, frames: Tensor) -> None:
         true = torch.view_as_real(torch.fft.fft(torch.complex(frames[:, 0], frames[:, 1]), norm="ortho")).flatten(1)
         masked = frames * (torch.rand_like(frames[:, :1]) >= 0.7)
-        with torch.autocast(DEVICE, torch.bfloat16, self.bfloat16):
-            loss = nn.functional.mse_loss(self.model(masked), true)
+        with torch.autocast(DEVICE, torch.bfloat16, self.bfloat16, cache_enabled=False):
+            loss = nn.functional.mse_loss(self.forward(masked), true)
         _descend(self.optimizer, loss)
 
     def embed(self, frames: np.ndarray) -> np.ndarray:
         self.model.eval()
         with torch.inference_mode(), torch.autocast(DEVICE, torch.bfloat16, self.bfloat16):
-            return self.model.pooled(to_device(frames)).float().cpu().numpy()
+            return self.pooled(to_device(frames)).float().cpu().numpy()

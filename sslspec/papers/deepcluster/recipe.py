@@ -33,11 +33,17 @@ def prepare(config: ConfigDict, grid: TileGrid) -> Examples:
     return tile_examples(grid, chosen, subtract_floor=config.data.subtract_floor)
 
 
+def scaled_tiles(config: ConfigDict, grid: TileGrid) -> tuple[Examples, tuple[float, float]]:
+    """Those tiles as an encoder takes them, and the range of dB that became 0..1."""
+    tiles_db = prepare(config, grid)
+    range_db = gated_range(tiles_db) if config.data.subtract_floor else power_range(tiles_db)
+    tiles = ExampleView(tiles_db, transform=lambda batch: {"x": scale_tiles(batch["x"], range_db)}, on_device=True)
+    return tiles, range_db
+
+
 def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
     _check(config, context)
-    tiles_db, subtract_floor = prepare(config, grid), config.data.subtract_floor
-    range_db = gated_range(tiles_db) if subtract_floor else power_range(tiles_db)
-    tiles = ExampleView(tiles_db, transform=lambda batch: {"x": scale_tiles(batch["x"], range_db)}, on_device=True)
+    (tiles, range_db), subtract_floor = scaled_tiles(config, grid), config.data.subtract_floor
     k = config.cluster.k if config.cluster.k <= len(tiles) else max(1, len(tiles) // 2)
     if k < config.cluster.k:
         _logger.warning("Too few tiles (%d) for %d clusters; making %d.", len(tiles), config.cluster.k, k)
