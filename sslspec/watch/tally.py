@@ -11,6 +11,8 @@ from sslspec.results.services import Services
 from sslspec.results.transmissions import TransmissionTable, frame_of
 
 _EXTREMES = {
+    "place_low": min,
+    "place_high": max,
     "peak_db": max,
     "freq_high_hz": max,
     "clipped": max,

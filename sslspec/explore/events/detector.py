@@ -73,8 +73,7 @@ class EventDetector:
         self._model, self._bands, self.slow = model, model.baseline.bands, model.baseline.pace.slow
         self.looks, self.candidates = Looks(model.baseline.pace, timezone), Candidates(len(model.places))
         self._watches = [_BandWatch(band, model, self.candidates, self.slow) for band in self._bands]
-        steady = {number for band in self._bands for number in band.habits.emitter[band.habits.by_look].tolist()}
-        self._senders = Senders(model.describer, model.exemplars, model.clusters, model.places, steady, self.candidates)
+        self._senders = Senders(model, self.candidates)
         self._tunings: dict[tuple[int, float, float], tuple[int, Regrid] | None] = {}
         self._waiting: list[Look] = []
         self._hearings: list[Hearing] = []

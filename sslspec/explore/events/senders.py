@@ -1,8 +1,9 @@
 """Whose a transmission is: a known emitter's, a candidate's, or too doubtful to say."""
 
 import collections
+import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,19 @@ from sslspec.explore.events.candidates import Candidate, Candidates, Change
 from sslspec.explore.events.limits import LIMITS
 from sslspec.explore.kinds import reaches
 from sslspec.explore.places import Place
-from sslspec.features.describer import Describer
 from sslspec.ops.vectors import distances
+
+if TYPE_CHECKING:
+    from sslspec.explore.model import ExploreModel
 
 LASTING_SECONDS = 1.0
 _AT_HOME = 1.3  # of the familiar distance: on its own channel, an emitter has the benefit of the doubt
-_SAME_KIND = 1.0
+_SAME_KIND = 1.3
+_ANALOGUE = ("carrier", "AM", "SSB", "FM")
+_FIRST_PLACES = 2
+_LONGEST_MOVER_SECONDS = 3.0
 _FRAGMENT_SECONDS = 0.25  # a shorter part of a transmission may look like any kind
-_KEPT_POINTS = 4
+_KEPT_POINTS = 6
 _CLEAR_ROWS, _CLEAR_PIXELS, _FAINT_REPEATS = 4, 500, 3
 _FORGOTTEN_SECONDS = 600.0
 _ALIKE_DB = 3.0
@@ -41,19 +47,14 @@ class Hearing(NamedTuple):
 
 
 class Senders:
-    """`steady` are the numbers of the places whose emitters are always on."""
-
-    def __init__(
-        self,
-        describer: Describer,
-        exemplars: np.ndarray,
-        clusters: np.ndarray,
-        places: Sequence[Place],
-        steady: set[int],
-        candidates: Candidates,
-    ) -> None:
-        self._exemplars, self._clusters, self._places, self._steady = exemplars, clusters, places, steady
-        self._familiar, self._by_place = reaches(describer, exemplars, clusters), not describer.needs_samples
+    def __init__(self, model: "ExploreModel", candidates: Candidates) -> None:
+        habits = [band.habits for band in model.baseline.bands] if model.baseline else []
+        self._steady = {number for one in habits for number in one.emitter[one.by_look].tolist()}
+        rare = {number for one in habits for number in one.emitter[np.isinf(one.silence) & ~one.by_look].tolist()}
+        self._exemplars, self._clusters = model.exemplars, model.clusters
+        self._places = places = _roaming(model.places, rare)
+        self._familiar = reaches(model.describer, model.exemplars, model.clusters)
+        self._by_place = not model.describer.needs_samples
         self._candidates = candidates
         self._ranges = np.array([(place.low, place.high, place.width) for place in places]).reshape(-1, 3).T
         self.recent: collections.deque[Hearing] = collections.deque(maxlen=64)
@@ -75,36 +76,38 @@ class Senders:
                 centre = one.place + np.clip((place.low + place.high) / 2 - one.place, -off_tune, off_tune)
                 distance = apart[self._clusters == place.cluster].min(initial=np.inf)
                 if place.holds(centre, step) and distance <= (1 if place.moves else _AT_HOME):
-                    fitting.append((distance, place.moves, int(number)))
+                    fitting.append((place.moves, distance, int(number)))
                 elif place.is_channel_of(centre, one.core_width, step) and (
                     self._by_place or (number in self._steady and (one.cut_stop or one.duration >= LASTING_SECONDS))
                 ):
-                    fitting.append((_AT_HOME, False, int(number)))
+                    fitting.append((False, _AT_HOME, int(number)))
             kind = int(self._clusters[apart.argmin()]) if apart.min(initial=np.inf) <= 1 else -1
             yield kind, min(fitting)[-1] if fitting else -1
 
     def candidate_of(self, hearing: Hearing) -> Candidate | None:
-        """One that is alike and near, or else one that is much alike, brief and not on at the same time: it moves."""
-        found, step, fitting = hearing.found, hearing.found.segment.bin_width_hz or 1.0, []
-        brief = hearing.stop - hearing.start < LASTING_SECONDS
+        """One that is alike and near; or else one that is alike and has moved, as cheap devices and hoppers do."""
+        found, step = hearing.found, hearing.found.segment.bin_width_hz or 1.0
+        near, alike = list[tuple[float, int]](), list[tuple[float, int]]()
         for number, one in enumerate(self._candidates.all):
-            near = one.place.is_channel_of(found.place, found.core_width, step)
-            if not one.points:
-                fitting += [(False, 0.0, number)] * near
-                continue
-            distance = float(np.linalg.norm(np.array(one.points) - hearing.point, axis=1).min())
-            if near and (self._by_place or distance < 1.5 * _SAME_KIND or hearing.start <= one.heard + LASTING_SECONDS):
-                fitting.append((False, distance, number))
-            elif distance < _SAME_KIND and (
-                one.place.holds(found.place, step)
-                or (
-                    brief
-                    and one.heard <= hearing.start
-                    and (not self._by_place or abs(one.level_db - found.mean_db) < _ALIKE_DB)
-                )
+            distance = float(np.linalg.norm(np.array(one.points) - hearing.point, axis=1).min()) if one.points else 0.0
+            if one.place.is_channel_of(found.place, found.core_width, step) and (
+                self._by_place or distance < 1.5 * _SAME_KIND or hearing.start <= one.heard + LASTING_SECONDS
             ):
-                fitting.append((True, distance, number))
-        return self._candidates.all[min(fitting)[-1]] if fitting else None
+                near.append((distance, number))
+            elif one.points and distance < _SAME_KIND and self._may_move_to(one, hearing):
+                alike.append((distance, number))
+        # Carriers, voices and known kinds are alike wherever they are, so their first few places are each new.
+        is_distinct = hearing.cluster < 0 and not self._by_place and hearing.modulation not in _ANALOGUE
+        moves = is_distinct or len(alike) >= _FIRST_PLACES or any(self._candidates.all[n].place.moves for _, n in alike)
+        fitting = near or alike * moves
+        return self._candidates.all[min(fitting)[1]] if fitting else None
+
+    def _may_move_to(self, one: Candidate, hearing: Hearing) -> bool:
+        return (
+            hearing.stop - hearing.start < _LONGEST_MOVER_SECONDS
+            and (one.place.moves or one.heard <= hearing.start)
+            and (not self._by_place or abs(one.level_db - hearing.found.mean_db) < _ALIKE_DB)
+        )
 
     def stranger(self, hearing: Hearing) -> Iterator[Change]:
         """Count a transmission that is no known emitter's."""
@@ -114,7 +117,7 @@ class Senders:
         one = self.candidate_of(hearing) or self._candidates.add(
             Candidate(found.place, found.place, found.core_width, -np.inf, -1, hearing.cluster, found.mean_db)
         )
-        if found.cut_stop and one.emitter >= 0 and hearing.stop - hearing.start < LASTING_SECONDS:
+        if found.cut_stop and one.emitter >= 0 and hearing.stop - hearing.start < _LONGEST_MOVER_SECONDS:
             return  # if it lasts, it may yet turn out to be another's
         if hearing.start - one.heard > _FORGOTTEN_SECONDS:
             one.evidence = 0.0
@@ -155,3 +158,18 @@ class Senders:
                 yield (stronger_db >= LIMITS.ghost_db and (together or beside)) or (
                     other.found.clipped and stronger_db > 0
                 )
+
+
+def _roaming(places: Sequence[Place], rare: set[int]) -> list[Place]:
+    """With room for what wanders. A few transmissions show only a part of its range, and may each make a place."""
+    roaming, scattered = list(places), collections.defaultdict(list)
+    for number, place in enumerate(places):
+        if place.moves or number in rare:
+            scattered[place.cluster].append(number)
+    for numbers in scattered.values():
+        if len(numbers) > 1 or places[numbers[0]].moves:
+            low, high = min(places[n].low for n in numbers), max(places[n].high for n in numbers)
+            widest = max(numbers, key=lambda n: places[n].high - places[n].low)
+            room = (high - low) / 3
+            roaming[widest] = dataclasses.replace(places[widest], low=low - room, high=high + room, moves=True)
+    return roaming
