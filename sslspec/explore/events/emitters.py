@@ -14,6 +14,7 @@ from sslspec.explore.places import Place
 
 _WAYS = ("louder", "weaker")
 _SAME_FLOOR_DB = 1.5
+_FADE_STEPS = 4  # looks that one weak transmission is worth
 
 
 class Emitters:
@@ -22,6 +23,7 @@ class Emitters:
         self._places = [places[number] for number in band.habits.emitter]
         self._limits = np.stack([band.habits.above_db, band.habits.below_db])
         self._width_bins = np.array([place.width for place in self._places]) / band.step
+        self._flanks_db = spectra.channel_levels(band.usual_db, band.habits.spans)[1]
         self.row_of = {number: row for row, number in enumerate(band.habits.emitter.tolist())}
         self.state = {
             "gain": np.zeros(2),  # now, and when an emitter last bore it out
@@ -47,7 +49,10 @@ class Emitters:
         change = np.where(lit & habits.by_look & ~blurred, spectra.own_level(contrast, flanks), np.nan)
         change -= habits.level_db[:, hour]
         self._follow_gain(change, floor_db)
-        expected = np.logaddexp(0, np.nan_to_num(habits.level_db[:, hour] + self.gain - flanks, nan=-99) * LOG_PER_DB)
+        # On a floor that has risen, a fade is enough to hide it.
+        fade_db = np.clip(flanks - self.gain - self._flanks_db[hour], 0, 2 * LIMITS.level_db)
+        over_db = np.nan_to_num(habits.level_db[:, hour] + self.gain - fade_db - flanks, nan=-99)
+        expected = np.logaddexp(0, over_db * LOG_PER_DB)
         audible = np.where(
             habits.by_look,
             (expected / LOG_PER_DB > 1.25 * habits.in_use_db) & ~blurred,
@@ -81,7 +86,7 @@ class Emitters:
         gain[0] = floor_db
         if count := np.count_nonzero(witnesses):
             tolerance = max(self._limits[:, witnesses].max(0).min() / count**0.5, LIMITS.floor_db - 0.5)
-            gain[:] = spectra.gain_between(floor_db, np.median(seen[0, witnesses]), gain[1], tolerance)
+            gain[:] = spectra.gain_between(floor_db, seen[0, witnesses], gain[1], tolerance)
 
     def _heard(self, heard: np.ndarray, ago: float) -> Iterator[Change]:
         silent, gone = self.state["silent"], self.state["gone"]
@@ -97,11 +102,11 @@ class Emitters:
         heard, past = np.isfinite(change), np.stack([change, -change]) / (self._limits + slack_db)
         np.copyto(since, look.clock - look.seconds - ago, where=heard & (outside == 0))
         # A whole transmission that is far louder is as sure as several looks.
-        steps = np.where((past[0] > 1.5) & ~self._habits.by_look, LIMITS.stay, 1)
+        steps = np.where(self._habits.by_look, 1, [[1], [_FADE_STEPS]] + (past > 1.5) * [[LIMITS.stay], [0]])
         np.copyto(outside, (outside + steps) * (past > 1), where=heard)
         np.copyto(inside, (inside + 1) * (past < 0.5), where=heard)
         told[inside >= LIMITS.settled] = 0
-        for way, row in np.argwhere((outside >= [[LIMITS.stay], [LIMITS.long_stay]]) & (told == 0) & heard):
+        for way, row in np.argwhere((outside >= [[LIMITS.stay], [LIMITS.fade]]) & (told == 0) & heard):
             told[way, row] = 1
             detail = f"{abs(change[row]):.1f} dB {('above', 'below')[way]} its usual level"
             yield self._change(_WAYS[way], row, detail, look.clock - look.seconds - since[way, row])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sslspec.activity.profiles import runs_of
+from sslspec.activity.profiles import bridged, runs_of
 from sslspec.explore.events.baseline import Band
 from sslspec.explore.events.candidates import Change
 from sslspec.explore.events.limits import LIMITS
@@ -27,7 +27,7 @@ class Floor:
         told[inside >= LIMITS.settled] = 0
         for way in np.flatnonzero(((outside >= LIMITS.long_stay) & (told == 0)).any(1)):
             # The range affected is wider than the part that has passed its limit.
-            for first, stop in runs_of(beyond[way] | (inside[way] == 0)).tolist():
+            for first, stop in bridged(runs_of(beyond[way] | (inside[way] == 0)), band.floor_blocks).tolist():
                 if outside[way, first:stop].max() < LIMITS.long_stay:
                     continue
                 if not told[way, first:stop].any():

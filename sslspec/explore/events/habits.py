@@ -13,7 +13,6 @@ from sslspec.explore.places import Place
 STEADY_DUTY = 0.9
 _DAY = 86_400
 _LEAST_STEADY_SECONDS = 2.0  # a shorter capture may be filled by one packet
-_LATE_SECONDS = 3.0  # by which the tracker gives out a transmission after its end
 _FEW = 5
 
 
@@ -101,26 +100,26 @@ def active_hours(heard: Heard, watched: Watched) -> np.ndarray:
     return np.append(usual & np.roll(usual, 1) & np.roll(usual, -1), usual.all())
 
 
-def allowed_silence(heard: Heard, watched: Watched, active: np.ndarray, look_seconds: float, by_look: bool) -> float:
+def allowed_silence(heard: Heard, watched: Watched, active: np.ndarray, look_seconds: float) -> float:
     """The silence, in seconds of its active hours, that its habits make too unlikely."""
     counted = active[watched.row]
     lit, seconds = _lit(heard, len(counted))[counted], watched.seconds[counted]
-    total, least = float(seconds.sum()), LIMITS.long_stay * look_seconds + (not by_look) * _LATE_SECONDS
+    total = float(seconds.sum())
     if not lit.any() or total < max(LIMITS.long_stay * look_seconds, _LEAST_STEADY_SECONDS):
         return np.inf
     gaps = np.bincount(np.cumsum(lit)[~lit], seconds[~lit])
     gaps = gaps[gaps > 0]
     longest = float(gaps.max(initial=0))
     if gaps.sum() <= (1 - STEADY_DUTY) * total:
-        return max(least, 5 * longest)
+        return 5 * longest
     if len(gaps) >= _FEW and np.quantile(np.abs(gaps[1:-1] / np.median(gaps) - 1), 0.8) < 0.2:  # it keeps time
-        return max(least, 5 * float(np.median(gaps)), 3 * longest)
+        return max(5 * float(np.median(gaps)), 3 * longest)
     # Gaps at an unknown rate pass t with the probability (1 + t / their sum) ** -count, which is Lomax's law.
     count = np.count_nonzero(np.diff(lit.astype(int)) > 0)
     if count < 2:
         return np.inf
     chance = min(LIMITS.false_gone_a_day * total / count / _DAY, 1e-3)
-    return max(least, 3 * longest, float(gaps.sum()) * (chance ** (-1 / count) - 1))
+    return max(3 * longest, float(gaps.sum()) * (chance ** (-1 / count) - 1))
 
 
 def _lit(heard: Heard, looks: int) -> np.ndarray:

@@ -23,6 +23,7 @@ _BLOCKS, _BLOCK_BINS = 64, 8
 _CHUNK_VALUES, _SAMPLED_VALUES = 1 << 19, 1 << 23
 _HOURLY_SECONDS = 1.5 * 3600  # of every hour of the day, which takes two days
 _NARROWEST_FLOOR_HZ = 1e6
+_LATE_SECONDS = 2.0  # by which the tracker may give out a transmission after its end
 _MOST_HEARINGS = 1 << 20
 
 
@@ -201,7 +202,7 @@ def _emitters(
     gain = floor
     if stations.any():
         change = spectra.own_level(contrast, flanks) - spectra.own_level(usual_contrast, usual_flanks)
-        gain = spectra.gain_between(floor, spectra.quantile(change[:, stations]), 0.0, LIMITS.floor_db)
+        gain = spectra.gain_between(floor, change[:, stations], 0.0, LIMITS.floor_db)
     gain = np.nan_to_num(gain).astype(np.float32)
 
     in_use, above, below, silence = np.full((4, len(numbers)), np.inf)
@@ -220,7 +221,10 @@ def _emitters(
         level[row], above[row], below[row] = habits.usual_level(heard, watched)
         active[row] = habits.active_hours(heard, watched)
         if clear:
-            silence[row] = habits.allowed_silence(heard, watched, active[row], pace.look_seconds, by_look[row])
+            may_fade_out = by_look[row] and usual_contrast[row] < in_use[row] + 2 * LIMITS.level_db
+            least = (LIMITS.fade if may_fade_out else LIMITS.long_stay) * pace.look_seconds
+            late = (not by_look[row]) * _LATE_SECONDS
+            silence[row] = late + max(least, habits.allowed_silence(heard, watched, active[row], pace.look_seconds))
     in_use[moves] = np.inf
     return Habits(np.array(numbers, int), spans, in_use, by_look, level, above, below, active, silence), gain
 

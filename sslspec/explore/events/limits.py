@@ -8,7 +8,8 @@ class Limits:
     # In looks: sweeps, or quarters of a second.
     spans: tuple[int, ...] = (1, 4, 16, 64)  # over which a spectrum is averaged, so that fainter signals show later
     stay: int = 3  # for which an emitter must be louder
-    long_stay: int = 8  # weaker or silent, and the floor changed: fades and bursts of noise pass
+    long_stay: int = 8  # silent, and the floor changed: dropouts and bursts of noise pass
+    fade: int = 20  # weaker, or silent if it is faint: even fixed paths have deep fades
     settled: int = 40  # back within its spread, before the same change is told again
     # In dB. The first two have a value for each span.
     narrow_db: tuple[float, ...] = (6.0, 3.0, 1.5, 1.0)  # over the bins beside it; a receiver's spurs vary by less

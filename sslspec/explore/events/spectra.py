@@ -9,6 +9,7 @@ from sslspec.explore.events.limits import LIMITS
 _CELL_BINS = 8
 _FADING_BINS = 31
 _CLIPPED_DB = 150
+_QUORUM = 3
 
 
 def quantile(values: np.ndarray, share: float = 0.5) -> np.ndarray:
@@ -38,11 +39,15 @@ def floor_lift(raised: np.ndarray, bins: int) -> np.ndarray:
     return lift[..., np.arange(bins) * raised.shape[-1] // bins]
 
 
-def gain_between(floor: np.ndarray, stations: np.ndarray, before: float, tolerance: float) -> np.ndarray:
-    """A change of gain moves the floor and the stations alike. Where they part, the one that stayed shows the gain."""
-    return np.where(
-        np.abs(floor - stations) > tolerance, np.clip(before, np.fmin(floor, stations), np.fmax(floor, stations)), floor
-    )
+def gain_between(floor: np.ndarray, changes: np.ndarray, before: float, tolerance: float) -> np.ndarray:
+    """A change of gain moves the floor and the stations (..., stations) alike.
+
+    Where they part, the one that stayed shows the gain. If neither did, several stations outvote the floor.
+    """
+    stations = quantile(changes)
+    nearest = np.clip(before, np.fmin(floor, stations), np.fmax(floor, stations))
+    outvoted = (np.abs(floor - before) > tolerance) & (changes.shape[-1] >= _QUORUM)
+    return np.where(np.abs(floor - stations) > tolerance, np.where(outvoted, stations, nearest), floor)
 
 
 def leeway(usual_db: np.ndarray, centres: np.ndarray, step: float, blur: float = 1.0) -> np.ndarray:
