@@ -24,7 +24,7 @@ class Live:
     events: list[Event]  # the latest
     timezone: str
     title: str
-    power_db: np.ndarray  # (rows, bins) a sweep or a quarter of a second each, and the highest of neighbouring bins
+    power_db: np.ndarray  # (rows, bins) a sweep or a fifth of a second each, and the highest of neighbouring bins
     times: np.ndarray  # (rows,)
     places: np.ndarray  # (bins,) in the unit of `Transmission.place`
     in_hz: bool

@@ -41,12 +41,12 @@ def changed_schedule(seconds: float) -> tuple[list[Sent], list[Expected]]:
     sent = [
         one._replace(snr_db=37) if one.device == 1 and one.start > 5 else one for one in usual_schedule(seconds)[:-1]
     ]
-    sent += [Sent(_CARRIER, 0, 95e3, 20, 1.0), Sent(_CARRIER, 9.6, 95e3, 20), Sent(_CARRIER, 7.3, 70e3, 25)]
+    sent += [Sent(_CARRIER, 0, 95e3, 20, 1.0), Sent(_CARRIER, 9.6, 95e3, 20), Sent(_CARRIER, 7.15, 62e3, 25)]
     sent += [Sent(3, start, offset_hz, 25) for start, offset_hz in [(2.4, -30e3), (4.1, -100e3), (8.2, 12e3)]]
     expected = [
         ("new", -30e3, 2.4),
         ("louder", 40e3, 5.1),
-        ("new", 70e3, 7.3),
+        ("new", 62e3, 7.15),
         ("gone", 95e3, np.nan),
         ("back", 95e3, 9.6),
     ]

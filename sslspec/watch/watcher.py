@@ -95,11 +95,11 @@ class Watcher:
         for look in looks:
             self._outputs.add_look(look)
         self._hear_ended(ended)
+        self._marks.append((self._detector.looks.clock, part.after))
+        self._commit(events + self._detector.decide())
         if not self._detector.slow and looks and self._is_time_to_peek(looks):
             self._peek(stream)
-        events += self._detector.decide()
-        self._marks.append((self._detector.looks.clock, part.after))
-        self._commit(events)
+            self._commit(self._detector.decide())
 
     def gap(self, gap: Gap) -> None:
         detail = _GAPS[gap.cause].format(format_duration(gap.seconds, "s"))

@@ -60,9 +60,16 @@ class Humps:
                 width = (stop - first) * band.step
                 is_floor = lift_db[peak] > LIMITS.floor_db and stop - first > len(level) / len(band.floor_bins)
                 claimed[first:stop] = True
-                if not is_floor and not self._is_known(place, width, over[0, span, peak], regrid.blur):
-                    yield from self._new(look, place, width, float(level[peak]), float(averages[1, span, peak]))
-                    claimed |= self._claimed()
+                if is_floor or self._is_known(place, width, over[0, span, peak], regrid.blur):
+                    continue
+                found = Candidate(place, place, width, look.clock, level_db=float(level[peak]))
+                if span == 0 and self._joins_hopper(found, look, float(averages[1, 0, peak])):
+                    skirts = slice(max(2 * first - stop, 0), 2 * stop - first)
+                    averages[:, 1:, skirts], claimed[skirts] = 0, True  # or the longer spans would find it again
+                    continue
+                detail = f"{averages[1, span, peak]:.1f} dB above what is usual there"
+                yield Change("new", place, width, detail, self._candidates.confirm(self._candidates.add(found)))
+                claimed |= self._claimed()
 
     def _tune(self, row: int, regrid: Regrid) -> None:
         band, self._tuned = self._band, (row, regrid)
@@ -75,7 +82,8 @@ class Humps:
     def _claimed(self) -> np.ndarray:
         """bool (bins,): on a candidate's channel."""
         band = self._band
-        ranges = np.array([(one.low, one.high, 0.75 * one.width + band.step) for one in self._candidates.all])
+        fixed = [one for one in self._candidates.all if not one.place.moves]
+        ranges = np.array([(one.low, one.high, 0.75 * one.width + band.step) for one in fixed])
         low, high, slack = ranges.reshape(-1, 3).T
         first, stop = (np.searchsorted(band.centres, ends) for ends in (low - slack, high + slack))
         size = len(band.centres) + 1
@@ -92,29 +100,26 @@ class Humps:
                     return True
         return False
 
-    def _new(self, look: Look, place: float, width: float, level_db: float, rise_db: float) -> Iterator[Change]:
+    def _joins_hopper(self, found: Candidate, look: Look, rise_db: float) -> bool:
         """Alike signals that take turns on ever more channels are one that hops."""
-        averages, centres, step = self.state["averages"], self._band.centres, self._band.step
+        now_db, centres, step = self.state["averages"][1, 0], self._band.centres, self._band.step
         alike = [
             one
-            for one in self._candidates.confirmed()
-            if abs(one.level_db - level_db) < _HOPPER_DB
-            and abs(one.width - width) <= width / 2 + step
-            and look.clock - one.heard <= LIMITS.settled * look.seconds
-            and (
-                one.place.moves
-                or averages[1, 0, min(np.searchsorted(centres, one.low), len(centres) - 1)] < rise_db / 2
-            )
+            for one in self._candidates.all
+            if abs(one.level_db - found.level_db) < _HOPPER_DB and abs(one.width - found.width) <= one.width / 2 + step
         ]
-        if len(alike) >= _HOPPER_PLACES or any(one.place.moves for one in alike):
-            hopper = alike[-1]
-            hopper.low, hopper.high = min(place, *(one.low for one in alike)), max(place, *(one.high for one in alike))
-            hopper.heard = look.clock
-            return
-        candidate = self._candidates.add(Candidate(place, place, width, look.clock, level_db=level_db))
-        yield Change(
-            "new", place, width, f"{rise_db:.1f} dB above what is usual there", self._candidates.confirm(candidate)
-        )
+        hoppers = [one for one in alike if one.place.moves]
+        left = [
+            one
+            for one in alike
+            if look.clock - one.heard <= LIMITS.settled * look.seconds
+            and np.interp(one.low, centres, now_db) < rise_db / 2
+        ]
+        if not hoppers and len(left) < _HOPPER_PLACES:
+            return False
+        hopper = (hoppers or left)[-1]
+        hopper.low, hopper.high, hopper.heard = min(hopper.low, found.low), max(hopper.high, found.low), look.clock
+        return True
 
 
 def _stands_out(level: np.ndarray, peak: int, needed_db: float) -> bool:

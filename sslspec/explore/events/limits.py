@@ -5,7 +5,7 @@ import dataclasses
 
 @dataclasses.dataclass(frozen=True)
 class Limits:
-    # In looks: sweeps, or quarters of a second.
+    # In looks: sweeps, or fifths of a second.
     spans: tuple[int, ...] = (1, 4, 16, 64)  # over which a spectrum is averaged, so that fainter signals show later
     stay: int = 3  # for which an emitter must be louder
     long_stay: int = 8  # silent, and the floor changed: dropouts and bursts of noise pass

@@ -1,4 +1,4 @@
-"""A stream of rows as looks: a sweep each, or the mean of a quarter of a second of faster rows."""
+"""A stream of rows as looks: a sweep each, or the mean of a fifth of a second of faster rows."""
 
 import dataclasses
 import datetime as dt
@@ -12,7 +12,7 @@ from sslspec.io.clock import time_zone
 from sslspec.io.recording import Segment
 
 ANY_HOUR = -1
-_LOOK_SECONDS = 0.25
+_LOOK_SECONDS = 0.2
 _SLOW_ROW_SECONDS = 0.05
 _UNTIMED_ROWS = 32
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 LASTING_SECONDS = 1.0
 _AT_HOME = 1.3  # of the familiar distance: on its own channel, an emitter has the benefit of the doubt
-_SAME_KIND = 1.3
+_SAME_KIND = 1.5  # of the familiar distance: a few transmissions of a stranger show little of its spread
 _ANALOGUE = ("carrier", "AM", "SSB", "FM")
 _FIRST_PLACES = 2
 _LONGEST_MOVER_SECONDS = 3.0
@@ -55,7 +55,7 @@ class Senders:
         self._places = places = _roaming(model.places, rare)
         self._familiar = reaches(model.describer, model.exemplars, model.clusters)
         self._by_place = not model.describer.needs_samples
-        self._candidates = candidates
+        self._same_kind, self._candidates = _SAME_KIND * model.describer.familiar_distance, candidates
         self._ranges = np.array([(place.low, place.high, place.width) for place in places]).reshape(-1, 3).T
         self.recent: collections.deque[Hearing] = collections.deque(maxlen=64)
         self.near: list[Hearing] = []  # in time, to the one that is being counted
@@ -90,11 +90,13 @@ class Senders:
         near, alike = list[tuple[float, int]](), list[tuple[float, int]]()
         for number, one in enumerate(self._candidates.all):
             distance = float(np.linalg.norm(np.array(one.points) - hearing.point, axis=1).min()) if one.points else 0.0
-            if one.place.is_channel_of(found.place, found.core_width, step) and (
-                self._by_place or distance < 1.5 * _SAME_KIND or hearing.start <= one.heard + LASTING_SECONDS
+            goes_on = hearing.start <= one.heard + LASTING_SECONDS and not one.place.moves
+            if (goes_on and one.place.holds(found.place, step)) or (
+                one.place.is_channel_of(found.place, found.core_width, step)
+                and (self._by_place or distance < 1.5 * self._same_kind)
             ):
                 near.append((distance, number))
-            elif one.points and distance < _SAME_KIND and self._may_move_to(one, hearing):
+            elif one.points and distance < self._same_kind and self._may_move_to(one, hearing):
                 alike.append((distance, number))
         # Carriers, voices and known kinds are alike wherever they are, so their first few places are each new.
         is_distinct = hearing.cluster < 0 and not self._by_place and hearing.modulation not in _ANALOGUE
