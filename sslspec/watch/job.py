@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any, cast
 
 from ml_collections import ConfigDict
+from threadpoolctl import threadpool_limits
 
 from sslspec.activity.units import format_duration
 from sslspec.errors import InputError
 from sslspec.explore import recipe
 from sslspec.explore.model import ExploreModel
-from sslspec.io.live import Gap, follow
+from sslspec.io.live import follow
 from sslspec.io.recordings import reader_arguments
 from sslspec.io.recordings.options import ReadOptions
 from sslspec.io.saved_model import SavedModel
@@ -25,7 +26,7 @@ from sslspec.runs.folder import claim
 from sslspec.watch.couriers import Courier, Receiver, command_receiver, mqtt_receiver
 from sslspec.watch.journal import Journal
 from sslspec.watch.learning import learn
-from sslspec.watch.source import START, Mark, Part, parts_after
+from sslspec.watch.source import START, Item, Mark, parts_after, read_ahead
 from sslspec.watch.watcher import Watcher
 
 _PATIENCE_SECONDS = 10.0  # with a receiver that fails, once the input has ended
@@ -72,6 +73,7 @@ def watch(
     record = {"job": "clustering", "model": model_dir and str(model_dir.resolve()), "data": {"path": path}}
     with contextlib.ExitStack() as stack:
         stack.enter_context(claim(workdir, "watch", record, model.names.model if learnt else "", read=dict(given)))
+        stack.enter_context(threadpool_limits(1, "blas"))  # its threads would spin between small products
         reading = _Reading(stack, path, options)
         items, mark = None, START
         if isinstance(model, Cataloguer):
@@ -99,7 +101,7 @@ def watch(
         for item in items or reading.parts(
             data, watcher.mark, known.baseline.pace.row_seconds if known.baseline else None
         ):
-            watcher.gap(item) if isinstance(item, Gap) else watcher.take(item)
+            watcher.take(item)
         watcher.finish()
         for courier in couriers:
             courier.finish(_PATIENCE_SECONDS)
@@ -115,7 +117,7 @@ class _Reading:
     path: str
     options: WatchOptions
 
-    def parts(self, data: Mapping[str, Any], mark: Mark, row_seconds: float | None) -> Iterator[Part | Gap]:
+    def parts(self, data: Mapping[str, Any], mark: Mark, row_seconds: float | None) -> Iterator[Item]:
         """Captures in a folder come only when something is sent, so a silence there is no stall."""
         items = follow(
             self.path,
@@ -124,4 +126,4 @@ class _Reading:
             stall_seconds=math.inf if Path(self.path).is_dir() or "*" in self.path else None,
             end_after_seconds=self.options.end_after_seconds,
         )
-        return parts_after(mark, self.stack.enter_context(contextlib.closing(items)), row_seconds)
+        return read_ahead(parts_after(mark, self.stack.enter_context(contextlib.closing(items)), row_seconds))

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
@@ -22,6 +23,7 @@ _TABLES = """
     create table if not exists state (id integer primary key, about text, arrays blob);
     create table if not exists delivered (receiver text primary key, id integer);
 """
+_logger = logging.getLogger(__name__)
 
 
 class Journal:
@@ -30,6 +32,7 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.changed, path = threading.Condition(), folder / JOURNAL_FILE
         self._path, self._db = path, sqlite3.connect(path, check_same_thread=False)
+        self._enrolled: set[str] = set()
         check_format_version(self._run("pragma user_version")[0][0], _FORMAT, path)
         self._db.executescript(f"{_TABLES} pragma user_version = {_FORMAT};")
 
@@ -39,14 +42,20 @@ class Journal:
         """All of it or nothing. Only those of the `events` that have one of the `rows` are delivered, as that row."""
         messages, packed = {row["id"]: json.dumps(row) for row in rows}, io.BytesIO()
         np.savez(packed, allow_pickle=False, **arrays)
-        self._run(
+        lost = self._run(
             ("replace into state values (0, ?, ?)", json.dumps(about), packed.getvalue()),
             *(
                 ("insert into events values (?, ?, ?)", one["id"], json.dumps(one), messages.get(one["id"]))
                 for one in events
             ),
-            ("delete from events where id <= (select max(id) from events) - ?", KEPT_EVENTS),
+            ("delete from events where id <= (select max(id) from events) - ? returning id, message", KEPT_EVENTS),
         )
+        if newest := max((number for number, message in lost if message), default=0):
+            for (receiver,) in self._run(("select receiver from delivered where id < ?", newest)):
+                if receiver in self._enrolled:
+                    _logger.warning(
+                        "Only %d events can wait, so event %d will not reach %s.", KEPT_EVENTS, newest, receiver
+                    )
         with self.changed:
             self.changed.notify_all()
 
@@ -59,6 +68,7 @@ class Journal:
 
     def enrol(self, receiver: str) -> None:
         """One that is new here gets only the events from now on."""
+        self._enrolled.add(receiver)
         self._run(("insert or ignore into delivered select ?, coalesce(max(id), 0) from events", receiver))
 
     def undelivered(self, receiver: str, most: int = -1) -> list[tuple[int, str]]:

@@ -11,22 +11,19 @@ from ml_collections import ConfigDict
 from sslspec.activity.transmission import Transmission
 from sslspec.errors import InputError
 from sslspec.explore import recipe
-from sslspec.io.live import Gap
 from sslspec.io.recording import Recording, Segment
 from sslspec.io.tiles import TileGrid
 from sslspec.results.services import Services
 from sslspec.results.transmissions import TransmissionTable, frame_of
 from sslspec.runs.clustering.job import Cataloguer, cataloguer_of, services_of
 from sslspec.runs.clustering.survey import blank_survey
-from sslspec.watch.source import Mark, Part
+from sslspec.watch.source import Item, Mark, Part
 from sslspec.watch.stream import Stream
 
 _logger = logging.getLogger(__name__)
 
 
-def learn(
-    config: ConfigDict, items: Iterator[Part | Gap], seconds: float
-) -> tuple[Cataloguer, Mark, Iterator[Part | Gap]]:
+def learn(config: ConfigDict, items: Iterator[Item], seconds: float) -> tuple[Cataloguer, Mark, Iterator[Item]]:
     """The model of the first `seconds` of input, the mark at their end, and the rest."""
     parts = (item for item in items if isinstance(item, Part))
     if not (part := next(parts, None)):

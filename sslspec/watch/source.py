@@ -2,11 +2,12 @@
 
 import dataclasses
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sslspec.io.live import Block, Gap
+from sslspec.io.live import Block, Complete, Gap
 from sslspec.io.recording import Segment
 from sslspec.io.recordings.pauses import pause_seconds
 from sslspec.watch.stream import rows_of
@@ -20,6 +21,7 @@ class Part(NamedTuple):
     continues: bool
     before: Mark
     after: Mark
+    behind: bool = False
 
     def split(self, rows: int) -> "tuple[Part, Part]":
         """The second starts a stream of its own."""
@@ -33,13 +35,16 @@ class Part(NamedTuple):
         return Part(first, self.continues, self.before, between), second
 
 
-def parts_after(mark: Mark, items: Iterator[Block | Gap], row_seconds: float | None) -> Iterator[Part | Gap]:
+type Item = Part | Gap | Complete
+
+
+def parts_after(mark: Mark, items: Iterator[Block | Gap | Complete], row_seconds: float | None) -> Iterator[Item]:
     """`items` are those from the mark's position on. A first sweep takes `row_seconds`, or waits for the next."""
     skip, repeated_until, resumed = mark["skip"], -np.inf, mark["last"] is not None
     mark, waiting, is_first, follows = mark | {"skip": 0}, list[Part](), True, False
     for item in items:
-        if isinstance(item, Gap):
-            if item.time > repeated_until:
+        if not isinstance(item, Block):
+            if isinstance(item, Complete) or item.time > repeated_until:
                 yield item
             continue
         segment = item.segment
@@ -50,7 +55,8 @@ def parts_after(mark: Mark, items: Iterator[Block | Gap], row_seconds: float | N
                 repeated_until = mark["last"]
         after: Mark = {"position": item.position, "skip": 0, "last": _last(segment)}
         after["first"] = float(times[0]) if is_first else mark["first"]
-        part, last, is_first = Part(segment, item.continues and follows, mark, after), mark["last"], False
+        part = Part(segment, item.continues and follows, mark, after, item.behind)
+        last, is_first = mark["last"], False
         seen = min(max(skip, int((times <= repeated_until).sum())), segment.rows)
         skip, mark = max(skip - seen, 0), after
         if seen == segment.rows:
@@ -67,6 +73,26 @@ def parts_after(mark: Mark, items: Iterator[Block | Gap], row_seconds: float | N
                 )
             waiting = []
     yield from waiting
+
+
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """While input is waiting, a second core makes the spectra of the next part."""
+    with ThreadPoolExecutor(1) as pool:
+        held: list[Item] = []
+        for item in items:
+            if isinstance(item, Part) and item.behind:
+                held.append(item._replace(segment=_read_by(pool, item.segment)))
+                if len(held) > 1:
+                    yield held.pop(0)
+            else:
+                yield from [*held, item]
+                held = []
+        yield from held
+
+
+def _read_by(pool: ThreadPoolExecutor, segment: Segment) -> Segment:
+    power_db = pool.submit(segment.read, 0, segment.rows)
+    return dataclasses.replace(segment, read=lambda start, stop: power_db.result()[start:stop])
 
 
 def _last(segment: Segment) -> float | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sslspec.activity.tracker import Tracker
 from sslspec.activity.transmission import Transmission
-from sslspec.io.recording import Segment
+from sslspec.io.recording import Samples, Segment
 
 _ENDLESS = 1 << 48
 _MOST_TIMES = 4096
@@ -18,7 +18,7 @@ class Stream:
 
     def __init__(self, first: Segment) -> None:
         self.rows = 0
-        self._blocks: collections.deque[tuple[int, np.ndarray]] = collections.deque()  # samples, by the first
+        self._blocks: collections.deque[tuple[int, Samples]] = collections.deque()  # each by its first sample
         self._rows, self._times = np.zeros(0), np.zeros(0)
         samples = first.samples and dataclasses.replace(first.samples, read=self._read, count=_ENDLESS)
         self.segment = dataclasses.replace(
@@ -32,7 +32,7 @@ class Stream:
             first = self.rows * block.samples.per_row
             while len(self._blocks) > 1 and self._blocks[1][0] <= first - self.tracker.samples_needed:
                 self._blocks.popleft()
-            self._blocks.append((first, block.samples.read(0, block.rows * block.samples.per_row)))
+            self._blocks.append((first, block.samples))
         if block.times:
             rows = np.array([0, block.rows - 1]) if block.samples else np.arange(block.rows)
             self._rows, self._times = np.append(self._rows, self.rows + rows), np.append(self._times, block.times(rows))
@@ -54,9 +54,12 @@ class Stream:
 
     def _read(self, start: int, stop: int) -> np.ndarray:
         lost = np.zeros(max(min(stop, self._blocks[0][0] if self._blocks else stop) - start, 0), np.complex64)
-        return np.concatenate(
-            [lost, *(kept[max(start - first, 0) : max(stop - first, 0)] for first, kept in self._blocks)]
+        parts = (
+            kept.read(max(start - first, 0), min(stop - first, kept.count))
+            for first, kept in self._blocks
+            if start - kept.count < first < stop
         )
+        return np.concatenate([lost, *parts])
 
     def _forgotten(self, start: int, stop: int) -> np.ndarray:
         return np.full((stop - start, self.segment.bins), np.nan, np.float32)

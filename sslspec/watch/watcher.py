@@ -19,7 +19,7 @@ from sslspec.explore.events.senders import LASTING_SECONDS, Hearing
 from sslspec.explore.model import ExploreModel
 from sslspec.explore.places import Place
 from sslspec.features.describer import Described
-from sslspec.io.live import Gap
+from sslspec.io.live import Complete, Gap
 from sslspec.results.emitters import Emitter
 from sslspec.results.events import Event, named_events
 from sslspec.runs.clustering.job import Cataloguer
@@ -27,14 +27,15 @@ from sslspec.watch import tally
 from sslspec.watch.journal import Journal
 from sslspec.watch.kept_iq import KeptIq
 from sslspec.watch.outputs import Outputs
-from sslspec.watch.source import Mark, Part
+from sslspec.watch.source import Item, Mark, Part
 from sslspec.watch.stream import Stream
 
 _LEAD_IN_SECONDS = 4.0  # of fast rows that are read again after a kill: the tracker may not have been through them
 _SAVE_SECONDS = 5.0
-_IDLE_PEEK_SECONDS = 2.0
+_IDLE_PEEK_SECONDS = 2.0  # of input
 _ONSET_DB, _ONSET_LOOKS = 1.5, 3
 _TALLIED_AT_ONCE = 512
+_TALLY_SHARE = 0.05  # of the time
 _GAPS = {
     "stalled": "no input for {}, and still none",
     "dropped": "the watch could not keep up, and dropped {} of input",
@@ -65,13 +66,14 @@ class Watcher:
             about, arrays = saved
             mark, self._totals = about["mark"], about["totals"]
             self._detector.resume(arrays, about["clock"])
+        self._shown = self._totals  # with what was still on when they were last written
         self._resumed_at, self._marks = self._detector.decided, collections.deque([(self._detector.looks.clock, mark)])
         self._stream: Stream | None = None
         self._ended: list[Hearing] = []  # and not yet in the totals
         self._open: list[Hearing] = []
         self._described: dict[tuple[int, int], tuple[np.ndarray, str, float]] = {}  # of those, once they have lasted
         self._recent: collections.deque[np.ndarray] = collections.deque(maxlen=_ONSET_LOOKS + 1)
-        self._peeked = self._peek_cost = self._saved = 0.0
+        self._peeked = self._saved = self._tally_again = 0.0  # the first by the input's clock
         self.count = 0  # of the events that were told
         self._list_emitters()
         self._outputs.write(self._emitters(self._totals))
@@ -84,7 +86,16 @@ class Watcher:
     def seconds(self) -> float:
         return self._detector.decided
 
-    def take(self, part: Part) -> None:
+    def take(self, item: Item) -> None:
+        if isinstance(item, Gap):
+            self._gap(item)
+        elif isinstance(item, Complete):
+            self._saved = 0.0
+            self._commit(self._end_stream())
+        else:
+            self._part(item)
+
+    def _part(self, part: Part) -> None:
         self._model.check_input([part.segment])
         if part.segment.frequencies_hz is None and not self._detector.has_watched(part.segment):
             raise InputError("the input does not say where it is tuned; give --config.data.center_hz")
@@ -97,11 +108,11 @@ class Watcher:
         self._hear_ended(ended)
         self._marks.append((self._detector.looks.clock, part.after))
         self._commit(events + self._detector.decide())
-        if not self._detector.slow and looks and self._is_time_to_peek(looks):
+        if not self._detector.slow and looks and self._is_time_to_peek(looks, part.behind):
             self._peek(stream)
             self._commit(self._detector.decide())
 
-    def gap(self, gap: Gap) -> None:
+    def _gap(self, gap: Gap) -> None:
         detail = _GAPS[gap.cause].format(format_duration(gap.seconds, "s"))
         _logger.warning("%s: %s.", gap.source, detail)
         if gap.cause == "stalled" and self._stream:  # what came last must not wait for more
@@ -129,16 +140,15 @@ class Watcher:
             begun = {(one.row_start, one.bin_start) for one in found}
             self._open = [one for one in self._open if (one.found.row_start, one.found.bin_start) not in begun]
 
-    def _is_time_to_peek(self, looks: list[Look]) -> bool:
-        """Soon after anything has set in, and else now and then. It takes half of the time at most."""
+    def _is_time_to_peek(self, looks: list[Look], behind: bool) -> bool:
+        """Soon after anything has set in, if there is time to spare; else now and then."""
         self._recent.extend(look.power_db for look in looks)
         onset = np.nan_to_num(np.diff(np.array(self._recent), axis=0)).max(initial=0) > _ONSET_DB
-        waited = time.monotonic() - self._peeked
-        return bool(waited > max(self._peek_cost, 0.1 if onset else _IDLE_PEEK_SECONDS))
+        return (onset and not behind) or self._detector.looks.clock - self._peeked > _IDLE_PEEK_SECONDS
 
     def _peek(self, stream: Stream) -> None:
         """Hear what the tracker has not given out yet. A jammer never ends."""
-        began, gap_rows = time.monotonic(), THRESHOLDS.packet_gap_s / (stream.segment.row_seconds or 1.0)
+        gap_rows = THRESHOLDS.packet_gap_s / (stream.segment.row_seconds or 1.0)
         found = [
             dataclasses.replace(one, cut_stop=one.cut_stop or one.row_stop + gap_rows >= stream.rows)
             for one in stream.tracker.so_far()
@@ -153,8 +163,7 @@ class Watcher:
             self._open = self._detector.hear(found, Described(np.array(points), list(modulation), np.array(rates)))
         settled = [not one.cut_stop or one.duration > 2 * LASTING_SECONDS for one in found]
         self._described = {key: known[key] for key, is_settled in zip(keys, settled, strict=True) if is_settled}
-        self._peeked = time.monotonic()
-        self._peek_cost = self._peeked - began
+        self._peeked = self._detector.looks.clock
 
     def _commit(self, events: list[Event]) -> None:
         """Events are told only once they are on disk with the state that they leave, and so are never found twice."""
@@ -175,20 +184,21 @@ class Watcher:
             self._outputs.events.extend(events)
             self._outputs.write_events()
         if due:
-            if detector.slow and self._stream and now - self._peeked > 20 * self._peek_cost:
+            if detector.slow and self._stream and now > self._tally_again:  # only for the totals, so it may be rare
                 self._peek(self._stream)
-            totals = tally.added(self._totals, self._rows(self._open))
-            self._save([], totals)
-            self._outputs.write(self._emitters(totals))
+                self._tally_again = now + (time.monotonic() - now) / _TALLY_SHARE
+            self._shown = tally.added(self._totals, self._rows(self._open))
+            self._save([])
+            self._outputs.write(self._emitters(self._shown))
             self._saved = time.monotonic()
 
-    def _save(self, events: list[Event], totals: list[Emitter] | None = None) -> None:
+    def _save(self, events: list[Event]) -> None:
         clock, mark = self._marks[0]
         if mark["position"] is None:  # a pipe cannot be read again
             clock, mark = self._marks[-1]
         rows = named_events(events, self._outputs.names(), self._timezone)
         self._journal.commit(
-            events, rows, {"clock": clock, "mark": mark, "totals": totals or self._totals}, self._detector.state()
+            events, rows, {"clock": clock, "mark": mark, "totals": self._shown}, self._detector.state()
         )
         self.count += len(rows)
 

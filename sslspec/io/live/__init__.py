@@ -6,12 +6,12 @@ import time
 from collections.abc import Generator
 from pathlib import Path
 
-from sslspec.io.live.blocks import Block, Gap, Position
+from sslspec.io.live.blocks import Block, Complete, Gap, Position
 from sslspec.io.live.files import GrowingFiles
 from sslspec.io.live.pipe import Pipe
 from sslspec.io.recordings.options import ReadOptions
 
-__all__ = ["Block", "Gap", "Position", "follow"]
+__all__ = ["Block", "Complete", "Gap", "Position", "follow"]
 
 _POLL_SECONDS = 0.2
 
@@ -24,7 +24,7 @@ def follow(
     stall_seconds: float | None = None,
     end_after_seconds: float = math.inf,
     buffer_bytes: int = 256 << 20,
-) -> Generator[Block | Gap]:
+) -> Generator[Block | Gap | Complete]:
     """Blocks of sweep CSV or raw IQ as they arrive, and the gaps between them. A pipe ends when it is closed.
 
     Args:
@@ -51,6 +51,8 @@ def follow(
                 silence = time.monotonic() - heard
                 if silence >= end_after_seconds:
                     break
+                if isinstance(source, GrowingFiles):
+                    yield from source.completed(silence)
                 usual = source.decoder.stall_seconds if source.decoder else math.inf
                 if not stalled and silence > (stall_seconds or usual):
                     stalled = told = True

@@ -17,6 +17,7 @@ class Block:
     continues: bool  # whether it follows the block before without a pause, in one source and on one frequency axis
     end: int  # in bytes of its source
     position: Position | None = None  # from which to go on after this block; None for a pipe
+    behind: bool = False  # so many further samples have come already that the next block needs no waiting for
 
 
 class Gap(NamedTuple):
@@ -32,9 +33,16 @@ class Gap(NamedTuple):
     seconds: float
 
 
+class Complete(NamedTuple):
+    """A capture in a folder has stopped growing, so what it ends with need not wait for the next."""
+
+    source: str
+
+
 class Chunk(NamedTuple):
     """Bytes as they arrived."""
 
     content: bytes
     offset: int  # in the source, whose dropped bytes count too
     arrival: float | None = None  # UNIX seconds, for a pipe
+    waiting: int = 0  # the bytes that have come after these

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sslspec.errors import InputError
-from sslspec.io.live.blocks import Block, Chunk, Gap, Position
+from sslspec.io.live.blocks import Block, Chunk, Complete, Gap, Position
 from sslspec.io.live.iq import IqDecoder
 from sslspec.io.live.sweeps import SweepDecoder
 from sslspec.io.recordings import raw_iq, sigmf
@@ -23,6 +23,7 @@ from sslspec.io.text import read_head
 _CHUNK_BYTES = 4 << 20
 _HEAD_BYTES = 256
 _ENOUGH_TO_TELL = 1 << 16
+_COMPLETE_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +38,8 @@ class GrowingFiles:
         self.decoder: IqDecoder | SweepDecoder | None = None
         self._path, self._options, self._position = path, options, dict(position)
         self._alone = list_files(path) == [Path(path)]
-        self._file, self._offset = Path(), 0
+        self._file, self._offset, self._waiting = Path(), 0, 0
+        self._may_be_complete = False
         self._identity: list[int] = []
         self._listing: Iterator[Path] = iter(())
         self._listing_seconds = 0.0
@@ -46,9 +48,15 @@ class GrowingFiles:
     def poll(self) -> Iterator[Block | Gap] | None:
         """What the next bytes hold; None if there are none yet."""
         if self.decoder and (content := self._read()):
-            chunk, self._offset = Chunk(content, self._offset), self._offset + len(content)
+            chunk, self._offset = Chunk(content, self._offset, waiting=self._waiting), self._offset + len(content)
             return self._placed(self.decoder.feed(chunk))
         return self._switch()
+
+    def completed(self, silence: float) -> Iterator[Complete]:
+        """Only once for each file: one that goes on after that is no capture, but has a slow writer."""
+        if self._may_be_complete and silence > _COMPLETE_SECONDS:
+            self._may_be_complete = False
+            yield Complete(str(self._file))
 
     def flush(self) -> Iterator[Block | Gap]:
         return self._placed(self.decoder.flush() if self.decoder else ())
@@ -63,6 +71,7 @@ class GrowingFiles:
                 return b""
             file.seek(self._offset)
             content = file.read(_CHUNK_BYTES)
+            self._waiting = os.fstat(file.fileno()).st_size - file.tell()
             self._identity = _identity(self._file, file.tell())
             self._seen[self._file] = self._identity[0], file.tell()
             return content
@@ -81,6 +90,7 @@ class GrowingFiles:
                         last = list(self.flush())
                         self.decoder, self._file, self._offset = decoder, file, offset
                         self._identity = _identity(file, offset)
+                        self._may_be_complete = not self._alone and isinstance(decoder, IqDecoder)
                         return iter(last)
         return None
 

@@ -15,6 +15,8 @@ from sslspec.io.recordings.spectrogram import default_fft_size, waterfall_segmen
 
 STALL_SECONDS = 5.0
 _ENDLESS = 1 << 62
+_BEHIND_SECONDS = 0.2
+_MOST_DRIFT = 2e-4  # of a cheap receiver's crystal
 
 
 class IqDecoder:
@@ -35,7 +37,7 @@ class IqDecoder:
     def feed(self, chunk: Chunk) -> Iterator[Block | Gap]:
         content, end = chunk.content, chunk.offset + len(chunk.content)
         if chunk.arrival is not None:
-            self._set_clock(chunk.arrival, end)
+            self._set_clock(chunk.arrival, end, len(content))
         if chunk.offset > self._offset + len(self._rest):
             resumed = chunk.offset + -chunk.offset % self._row_bytes
             seconds = (resumed - self._offset) / self.bytes_per_second
@@ -45,13 +47,13 @@ class IqDecoder:
         size = len(content) - len(content) % self._row_bytes
         self._rest = content[size:]
         if size:
-            yield self._block(content, size)
+            yield self._block(content, size, chunk.waiting)
 
     def flush(self) -> Iterator[Block | Gap]:
         """Samples after the last whole row belong to no row."""
         return iter(())
 
-    def _block(self, content: bytes, size: int) -> Block:
+    def _block(self, content: bytes, size: int, waiting: int) -> Block:
         sample_bytes = self._whole.encoding.sample_bytes
         capture = dataclasses.replace(
             self._whole,
@@ -63,17 +65,21 @@ class IqDecoder:
         (segment,) = waterfall_segments([capture], self._fft_size, self._average)
         segment = dataclasses.replace(segment, first_row=self._offset // self._row_bytes)
         continues, self._continues, self._offset = self._continues, True, self._offset + size
-        return Block(segment, continues, self._offset)
+        behind = waiting >= max(2 * self._row_bytes, _BEHIND_SECONDS * self.bytes_per_second)
+        return Block(segment, continues, self._offset, behind=behind)
 
     def _time_of(self, offset: int) -> float | None:
         return (
             None if self._epoch is None or not self.bytes_per_second else self._epoch + offset / self.bytes_per_second
         )
 
-    def _set_clock(self, arrival: float, end: int) -> None:
-        """At the start, and after a stall that the samples since then do not make up for."""
+    def _set_clock(self, arrival: float, end: int, size: int) -> None:
+        """At the start, and after a stall that the samples since then do not make up for. Else it follows slowly."""
         epoch = arrival - end / self.bytes_per_second
         stalled = arrival - self._arrival > STALL_SECONDS and epoch > (self._epoch or 0.0) + STALL_SECONDS / 2
-        if not self._arrival or stalled:
+        if self._epoch is None or not self._arrival or stalled:
             self._epoch, self._continues = epoch, False
+        else:
+            most = _MOST_DRIFT * size / self.bytes_per_second
+            self._epoch += min(max(epoch - self._epoch, -most), most)
         self._arrival = arrival

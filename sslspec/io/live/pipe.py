@@ -1,7 +1,9 @@
 """A pipe, drained on a thread so that the receiver that writes to it never has to wait."""
 
 import collections
+import contextlib
 import os
+import stat
 import sys
 import threading
 import time
@@ -33,7 +35,9 @@ class Pipe:
         if encoding and not self.decoder.bytes_per_second:
             raise InputError("IQ from a pipe needs its rate; give --config.data.sample_rate_hz")
         descriptor = os.dup(sys.stdin.fileno()) if path == "-" else os.open(path, os.O_RDONLY)
-        self._drain = _Drain(descriptor, buffer_bytes, self.decoder.bytes_per_second)
+        can_wait = stat.S_ISREG(os.fstat(descriptor).st_mode)  # as in `< file`
+        _widen(descriptor)
+        self._drain = _Drain(descriptor, buffer_bytes, 0.0 if can_wait else self.decoder.bytes_per_second)
 
     def poll(self) -> Iterator[Block | Gap] | None:
         """What the next bytes hold; None if there are none yet. Raises EOFError at the end."""
@@ -51,8 +55,18 @@ class Pipe:
         self._drain.close()
 
 
+def _widen(descriptor: int) -> None:
+    """Linux's 64 KiB hold 1.6 ms of a HackRF's samples, and a Python thread may wait 5 ms for its turn."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _READ_BYTES)
+
+
 class _Drain:
-    """Holds up to `capacity` bytes. Past that, samples that come at their real rate are dropped.
+    """Holds up to `capacity` bytes. Past that, samples that come at their real rate are dropped until half of
+    them have been taken, which makes one long gap of what would be many short ones.
 
     A writer that is ahead of the clock is no receiver but, say, `cat`, and is made to wait instead. So is one whose
     `bytes_per_second` is 0, for not known: a sweep's own clock shows what it misses meanwhile.
@@ -89,7 +103,7 @@ class _Drain:
                 size += len(last.content)
             self._held -= size
             self._changed.notify_all()
-        return Chunk(b"".join(parts), first.offset, last.arrival)
+        return Chunk(b"".join(parts), first.offset, last.arrival, self._held)
 
     def close(self) -> None:
         """The thread ends after the read that it is in."""
@@ -98,7 +112,7 @@ class _Drain:
             self._changed.notify_all()
 
     def _run(self) -> None:
-        offset, began = 0, 0.0
+        offset, began, dropped = 0, 0.0, list[Chunk]()
         try:
             while not self._closed and (content := os.read(self._descriptor, _READ_BYTES)):
                 chunk, began = Chunk(content, offset, time.time()), began or time.monotonic()
@@ -106,18 +120,25 @@ class _Drain:
                 due = began + offset / self._bytes_per_second if self._bytes_per_second else None
                 with self._changed:
                     if self._changed.wait_for(
-                        lambda: self._held < self._capacity or self._closed, due and max(due - time.monotonic(), 0)
+                        lambda: self._held < self._capacity / (2 if dropped else 1) or self._closed,
+                        due and max(due - time.monotonic(), 0),
                     ):
-                        self._chunks.append(chunk)
-                        self._held += len(content)
-                        self._changed.notify_all()
+                        self._hold([chunk])
+                        dropped.clear()
+                    else:
+                        dropped[:] = [chunk]
         except OSError as error:
             self._error = error
         finally:
             os.close(self._descriptor)
             with self._changed:
                 self._ended = True
-                self._changed.notify_all()
+                self._hold(dropped)  # the last of them, which shows the gap before it
+
+    def _hold(self, chunks: list[Chunk]) -> None:
+        self._chunks.extend(chunks)
+        self._held += sum(len(chunk.content) for chunk in chunks)
+        self._changed.notify_all()
 
 
 def _adjoins(last: Chunk, following: Chunk, offset: int) -> bool:
