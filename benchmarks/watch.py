@@ -1,6 +1,7 @@
 """`sslspec watch` as a service runs it, on simulated sites.
 
 python benchmarks/watch.py live [--rate=2400000]   # IQ piped at its real rate: events, their delay, the share of a core
+python benchmarks/watch.py rate                    # a busy band at 2.4 and 20 MS/s: the share of a core, and the limit
 python benchmarks/watch.py kills                   # SIGKILL while a sweep grows, with a command and a broker that dies
 python benchmarks/watch.py month                   # memory and disk
 """
@@ -9,7 +10,7 @@ import argparse
 import contextlib
 import csv
 import json
-import resource
+import os
 import shutil
 import socket
 import subprocess
@@ -57,28 +58,38 @@ def restless(site, start, stop, period):
         yield from site.lines(first, site.received(first, power))
 
 
+def iq_flags(rate_hz):
+    return [f"--config.data.{key}" for key in ("format=cu8", f"sample_rate_hz={rate_hz}", "center_hz=433.92e6")]
+
+
+def play(pipe, air, rate_hz, seconds, paced=True):
+    """In parts of 20 ms, in a loop."""
+    began, size = time.monotonic(), rate_hz // 25
+    with pipe:
+        for part in range(50 * seconds):
+            time.sleep(paced * max(began + (part + 1) / 50 - time.monotonic(), 0))
+            pipe.write(memoryview(air)[part * size % len(air) :][:size])
+            pipe.flush()
+
+
 def live(folder, args):
-    seconds, (sent, expected) = 30, iq_site.changed_schedule(30)
-    learnt, changed = (folder / f"{name}_433.92M_{args.rate // 1000}k.cu8" for name in "ab")
-    learnt.write_bytes(b"".join(iq_site.as_cu8(iq_site.usual_schedule(15), 15, args.rate, 0)))
-    changed.write_bytes(air := b"".join(iq_site.as_cu8(sent, seconds, args.rate, 1)))
+    (rate_hz,), seconds = args.rate or [2_400_000], max(args.seconds, 12)
+    sent, expected = iq_site.changed_schedule(seconds)
+    learnt, changed = (folder / f"{name}_433.92M_{rate_hz // 1000}k.cu8" for name in "ab")
+    learnt.write_bytes(b"".join(iq_site.as_cu8(iq_site.usual_schedule(15), 15, rate_hz, 0)))
+    changed.write_bytes(air := b"".join(iq_site.as_cu8(sent, seconds, rate_hz, 1)))
     launch("--config=explore", f"--config.data.path={learnt}", f"--workdir={folder / 'run'}")
     launch("predict", f"--model={folder / 'run'}", f"--input={changed}", f"--workdir={folder / 'file'}")
-    flags = [f"--config.data.{key}" for key in ("format=cu8", f"sample_rate_hz={args.rate}", "center_hz=433.92e6")]
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    watch = watching(folder, "-", *flags, "--keep_iq_mb=5", stdin=-1, stdout=-1, stderr=-1)
+    watch = watching(folder, "-", *iq_flags(rate_hz), "--keep_iq_mb=5", stdin=-1, stdout=-1, stderr=-1)
     watch.stderr.readline()
-    heard, began = [], time.monotonic()
+    heard, began, before = [], time.monotonic(), cpu_seconds(watch.pid)
     reader = threading.Thread(
         target=lambda: heard.extend((time.monotonic() - began, json.loads(line)) for line in watch.stdout)
     )
     reader.start()
-    for offset in range(0, len(air), size := args.rate // 25):
-        time.sleep(max(began + (offset + size) / 2 / args.rate - time.monotonic(), 0))
-        watch.stdin.write(air[offset : offset + size])
-        watch.stdin.flush()
-    watch.stdin.close()
-    watch.wait(), reader.join()
+    play(watch.stdin, air, rate_hz, seconds)
+    used = cpu_at_end(watch) - before
+    reader.join()
     for arrival, event in heard:
         fitting = [
             one
@@ -92,18 +103,52 @@ def live(folder, args):
             event["detail"],
         )
     told = [sorted((row["event"], row["emitter"]) for row in events_in(folder / name)) for name in ("live", "file")]
-    used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
-    print(
-        f"{len(heard)} of {len(expected)} events; the same as predict: {told[0] == told[1]}; {used / seconds:.0%} of a core, start included"
-    )
+    print(f"{len(heard)} of {len(expected)} events; the same as predict: {told[0] == told[1]}")
+    print(f"{used / seconds:.0%} of a core, the start left out")
     print("Kept:", len(list((folder / "live/iq").glob("*-meta"))), "transmissions.", watch.stderr.read().decode())
+
+
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def cpu_at_end(watch):
+    os.waitid(os.P_PID, watch.pid, os.WEXITED | os.WNOWAIT)
+    seconds = cpu_seconds(watch.pid)
+    assert watch.wait() == 0, watch.stderr.read()
+    return seconds
+
+
+def rate(folder, args):
+    """Two busy seconds in a loop: at their real rate, and then as fast as they are taken. The start is left out."""
+    for rate_hz in args.rate or (2_400_000, 20_000_000):
+        own, sent = folder / str(rate_hz), iq_site.busy_schedule(2, rate_hz)
+        own.mkdir()
+        air = b"".join(iq_site.as_cu8(sent, 2, rate_hz, 0))
+        (learnt := own / f"a_433.92M_{rate_hz // 1000}k.cu8").write_bytes(air)
+        print(f"{rate_hz / 1e6:g} MS/s, with 2 carriers and {(len(sent) - 2) // 2} transmissions a second")
+        launch("--config=explore", f"--config.data.path={learnt}", f"--workdir={own / 'run'}")
+        for paced in True, False:
+            shutil.rmtree(own / "live", ignore_errors=True)
+            watch = watching(own, "-", *iq_flags(rate_hz), stdin=-1, stdout=subprocess.DEVNULL, stderr=-1)
+            watch.stderr.readline()
+            began, before = time.monotonic(), cpu_seconds(watch.pid)
+            play(watch.stdin, air, rate_hz, args.seconds, paced)
+            share, wall = (cpu_at_end(watch) - before) / args.seconds, time.monotonic() - began
+            events = [row["event"] for row in events_in(own / "live")]
+            late, limit = wall - args.seconds, args.seconds * rate_hz / wall / 1e6
+            print(
+                f"  in real time: ended {late:.2f} s after its input;" if paced else f"  at once: {limit:.1f} MS/s;",
+                f"{share:.0%} of a core for real time; {events.count('gap')} gaps among {len(events)} events",
+            )
 
 
 @contextlib.contextmanager
 def broker(folder, port):
     """With a subscriber whose session outlasts the broker, so that it misses nothing that was accepted."""
-    settings = f"listener {port} 127.0.0.1\nallow_anonymous true\npersistence true\npersistence_location {folder}/\nuser root\n"
-    (folder / "broker.conf").write_text(settings)
+    settings = [f"listener {port} 127.0.0.1", "allow_anonymous true", "persistence true", "user root"]
+    (folder / "broker.conf").write_text("\n".join([*settings, f"persistence_location {folder}/\n"]))
     server = subprocess.Popen(
         [shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", folder / "broker.conf"], stderr=subprocess.DEVNULL
     )
@@ -153,9 +198,8 @@ def kills(folder, args):
     commanded = [json.loads(line)["id"] for line in (folder / "commanded").read_text().splitlines()]
     print(f"After 20 kills: {len(told)} events, and the same table as predict's: {told == predicted}")
     for name, numbers in ("command", commanded), ("broker", published):
-        print(
-            f"The {name} missed {len({int(row['id']) for row in told} - set(numbers))}, and got {len(numbers) - len(set(numbers))} again"
-        )
+        missed = {int(row["id"]) for row in told} - set(numbers)
+        print(f"The {name} missed {len(missed)}, and got {len(numbers) - len(set(numbers))} again")
 
 
 def month(folder, args):
@@ -170,17 +214,17 @@ def month(folder, args):
                 time.sleep(0.5)
             status = dict(line.split(":") for line in Path(f"/proc/{watch.pid}/status").read_text().splitlines())
             disk = sum(path.stat().st_size for path in (folder / "live").glob("[!.]*"))
-            print(
-                f"Day {row // 2880}: {int(status['VmRSS'].split()[0]) / 1024:.0f} MB in memory, {disk / 1e6:.1f} MB on disk"
-            )
+            memory = int(status["VmRSS"].split()[0]) * 1024
+            print(f"Day {row // 2880}: {memory / 1e6:.0f} MB in memory, {disk / 1e6:.1f} MB on disk")
     watch.stdin.close()
     watch.wait()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("task", choices=(tasks := {task.__name__: task for task in (live, kills, month)}))
-    parser.add_argument("--rate", type=int, default=2_400_000)
+    parser.add_argument("task", choices=(tasks := {task.__name__: task for task in (live, rate, kills, month)}))
+    parser.add_argument("--rate", type=int, action="append", help="in samples a second")
+    parser.add_argument("--seconds", type=int, default=20, help="of IQ")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         tasks[arguments.task](Path(scratch), arguments)

@@ -79,6 +79,18 @@ class Site:
         for first in range(start, stop, _CHUNK_ROWS):
             yield first, self.received(first, sum(self.power(first, min(first + _CHUNK_ROWS, stop))))
 
+    def changed(self, start: int) -> tuple[np.ndarray, list[tuple[str, int, float]]]:
+        """360 rows in dB in which five things happen, and each one's event, row and centre."""
+        rows, stop = np.arange(360)[:, None], start + 360
+        signals, floor = self.power(start, stop)
+        resting, growing = (signals - self.power(start, stop, (number,))[0] for number in (0, 2))
+        pirate_hz, middle_hz = self.low_hz + 0.9 * self.span_hz, self.low_hz + self.span_hz / 2
+        signals += 30 * self.shape(pirate_hz, 30e3) * (rows >= 40) + 15 * growing * (rows >= 220)
+        signals -= resting * ((rows >= 100) & (rows < 160))
+        first, _, third = self.emitters_hz[:3].tolist()
+        events = [("new", 40, pirate_hz), ("gone", 100, first), ("back", 160, first), ("louder", 220, third)]
+        return self.received(start, signals + floor * (1 + 7 * (rows >= 290))), [*events, ("floor", 290, middle_hz)]
+
     def recording(self, start: int, power_db: np.ndarray) -> Recording:
         """Of these rows, the first of which is row `start`."""
         whole = Recording.from_array(power_db, "site")

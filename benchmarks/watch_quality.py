@@ -1,8 +1,8 @@
 """What events catch and what they do not: beside a max-hold mask, on unchanged weeks, and with another receiver.
 
-python benchmarks/events.py carrier [--input=sweep.csv]   # learns the first half of a sweep, and tests on the second
-python benchmarks/events.py receiver [--input=sweep.csv]
-python benchmarks/events.py week
+python benchmarks/watch_quality.py carrier [--input=sweep.csv]   # learns the first half, and tests on the second
+python benchmarks/watch_quality.py receiver [--input=sweep.csv]
+python benchmarks/watch_quality.py week
 """
 
 import argparse
