@@ -1,12 +1,11 @@
 """How well the tracker finds and measures transmissions.
 
 python -m benchmarks.explore_quality scenes [--seeds 11 12 13]   box F1 on simulated scenes of each sort
-python -m benchmarks.explore_quality noise [--hours 1]           false boxes in 1 MHz of noise
+python -m benchmarks.explore_quality noise [--hours 1] [--rate_hz 1e6]   false boxes in noise
 python -m benchmarks.explore_quality rtl_433 FOLDER              widths and deviations beside `rtl_433 -A`
 """
 
 import argparse
-import dataclasses
 import re
 import subprocess
 import tempfile
@@ -15,8 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from sslspec import find_transmissions, load_recording
+from sslspec.activity.stretches import track_on_cores
+from sslspec.io.captures import Capture, Encoding
 from sslspec.io.recording import Recording
-from sslspec.io.recordings.spectrogram import spectra_db
+from sslspec.io.recordings.spectrogram import default_fft_size, waterfall_segments
 from sslspec.simulate.scenes import SCENES, box_f1, simulate_scene
 
 _CENTRE_HZ = 1e9
@@ -42,21 +43,17 @@ def scenes(arguments: argparse.Namespace) -> None:
 
 
 def noise(arguments: argparse.Namespace) -> None:
-    """Rows are drawn as they are read. The samples behind them matter only to a box that has been found."""
-    rng = np.random.default_rng(0)
+    """Samples are drawn as they are read. That they differ at each reading matters only to a box that is found."""
 
-    def draw(count: int) -> np.ndarray:
-        return rng.standard_normal(2 * count, np.float32).view(np.complex64)
+    def draw(offset: int, dtype: np.dtype, count: int) -> np.ndarray:
+        return np.random.default_rng(offset).standard_normal(count, dtype)
 
-    with tempfile.TemporaryDirectory() as folder:
-        (segment,) = recording_of(draw(1 << 20), 1e6, folder).segments
-        endless = dataclasses.replace(
-            segment,
-            rows=round(arguments.hours * 3600 / segment.row_seconds),
-            read=lambda start, stop: spectra_db(draw((stop - start) * segment.bins), segment.bins, 1, True),
-            samples=dataclasses.replace(segment.samples, read=lambda start, stop: draw(stop - start)),
-        )
-        print(f"{len(list(find_transmissions(endless)))} false boxes in {arguments.hours:g} h of 1 MHz")
+    rate_hz = arguments.rate_hz
+    endless = Capture("noise", draw, Encoding(np.dtype("f4")), 0, round(arguments.hours * 3600 * rate_hz), rate_hz, 0)
+    segments = waterfall_segments([endless], default_fft_size([endless], 1), 1)
+    batches = track_on_cores(segments, lambda *_: None, lambda found: [None] * len(found))
+    count = sum(len(batch.transmissions) for batch in batches)
+    print(f"{count} false boxes in {arguments.hours:g} h of {rate_hz / 1e6:g} MHz")
 
 
 def rtl_433(arguments: argparse.Namespace) -> None:
@@ -97,6 +94,7 @@ def main() -> None:
     parser.add_argument("folder", nargs="?")
     parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12, 13])
     parser.add_argument("--hours", type=float, default=1)
+    parser.add_argument("--rate_hz", type=float, default=1e6)
     arguments = parser.parse_args()
     tasks[arguments.task](arguments)
 

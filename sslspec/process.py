@@ -6,6 +6,7 @@ import platform
 import sys
 
 from sslspec.io.cache_folder import cache_folder
+from sslspec.io.workers import allow_forking
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 
@@ -15,6 +16,7 @@ def tune_process() -> None:
 
     glibc's `malloc` then keeps up to 1 GB of freed memory, unless a `MALLOC_*` or `GLIBC_TUNABLES` variable is set.
     JAX keeps its compiled programs in sslspec's cache, unless it has been given a cache already.
+    On Linux, recordings are tracked in forked processes instead of threads, unless JAX has been imported.
 
     Example:
         >>> import sslspec
@@ -22,6 +24,7 @@ def tune_process() -> None:
     """
     _keep_freed_memory()
     _keep_compiled_programs()
+    allow_forking()
 
 
 def _keep_freed_memory() -> None:

@@ -7,7 +7,7 @@ import pytest
 
 PROGRAM = """
 import os, numpy as np, sslspec
-from sslspec.io.ahead import map_ahead
+from sslspec.io.workers import map_ahead
 from sslspec.training import sharding
 
 def keeps_freed_memory():

@@ -47,13 +47,15 @@ class Peeler:
         own: slice,
     ) -> None:
         self._power, self._weight, self._floor, self._gain = power, weight, floor, gain
-        self._ratio = power.copy()  # over the background
+        self._ratio = power  # over the background; a copy, once there is a signal to take out
         self._noise, self._gap, self._own = noise, gap, own
 
     def peel(self) -> list[Piece]:
         pieces: list[Piece] = []
         for _ in range(_MOST_ROUNDS):
             seeds, before = find_seeds(self._ratio, self._noise), len(pieces)
+            if seeds.size and self._ratio is self._power:
+                self._ratio = self._power.copy()
             while seeds.size:
                 found, (top, bottom, left, right) = self._fit(*seeds[:, 0].tolist())
                 pieces += found

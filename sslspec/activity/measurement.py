@@ -21,11 +21,11 @@ _WIDE_BINS = 48
 _LOPSIDED = 3.0
 
 
-def tune(track: Track, segment: Segment, channeliser: Channeliser, rows: int) -> None:
-    """Give the track its baseband, from the row before its first. `rows` have been read so far."""
+def tune(track: Track, segment: Segment, channeliser: Channeliser) -> tuple[Baseband, float, bool]:
+    """Its baseband from the row before its first, the bin that this is tuned to, and whether the receiver clipped."""
     assert segment.samples is not None
     core, energy = track.right - track.left, track.energy
-    track.tuned_bin = centre = _centre(track)
+    centre = _centre(track)
     # As wide as its skirts are seen, for sharp edges; those end before a neighbour.
     seen = min(centre - energy.first_bin, energy.stop_bin - centre)
     occupied = float(np.ptp(_occupied(track)))
@@ -37,7 +37,7 @@ def tune(track: Track, segment: Segment, channeliser: Channeliser, rows: int) ->
         _MOST_BASEBAND * channeliser.fft_size // channeliser.per_row // int(3 * reach),
     )
     top = max(track.top - 1, 0)
-    bottom = min(track.bottom + 1, top + max(longest, 1), rows)
+    bottom = min(track.bottom + 1, top + max(longest, 1), track.rows_read)
     # The receiver's own DC is what is there before the transmission, or else throughout it.
     at_zero = channeliser.is_complex and abs(centre - channeliser.fft_size / 2) < 1.3 * reach + 1
     offset = channeliser.mean(*((max(top - 8, 0), top) if top else (top, bottom))) if at_zero else 0
@@ -45,12 +45,12 @@ def tune(track: Track, segment: Segment, channeliser: Channeliser, rows: int) ->
     rate_hz = segment.samples.rate_hz or ASSUMED_RATE_HZ
     noise = float(energy.noise_by_bin.max() and np.median(_core(track, energy.noise_by_bin))) / track.on_rows
     core_hz = min(core / channeliser.fft_size, channel.rate) * rate_hz
-    track.baseband = Baseband(channel.samples, channel.rate * rate_hz, core_hz, max(noise, 1e-12) * channel.noise_bins)
-    track.clipped = channeliser.clipped(track.top, track.bottom)
+    baseband = Baseband(channel.samples, channel.rate * rate_hz, core_hz, max(noise, 1e-12) * channel.noise_bins)
+    return baseband, centre, channeliser.clipped(track.top, track.bottom)
 
 
-def measure(track: Track, segment: Segment, reference_db: float, first_row: int, rows: int) -> Transmission:
-    """`reference_db` is the level of a power of 1. The segment was read from `first_row` to `rows`."""
+def measure(track: Track, segment: Segment, reference_db: float, first_row: int) -> Transmission:
+    """`reference_db` is the level of a power of 1. The segment was read from `first_row` on."""
     energy = track.energy
     signal, noise = _core(track, energy.by_bin), _core(track, energy.noise_by_bin)
     low, high = _occupied(track)
@@ -97,7 +97,7 @@ def measure(track: Track, segment: Segment, reference_db: float, first_row: int,
         on_share=track.on_rows / (track.bottom - track.top),
         wander=float(np.sqrt(max(second - first**2, 0)) / (track.right - track.left)),
         cut_start=track.top <= first_row,
-        cut_stop=track.heard_until >= rows,
+        cut_stop=track.heard_until >= track.rows_read,
         clipped=track.clipped,
         baseband=track.baseband,
         keying=keying,

@@ -8,7 +8,7 @@ from sslspec.activity.pieces import Energy, Piece
 from sslspec.activity.thresholds import THRESHOLDS
 from sslspec.activity.tracks import Track
 from sslspec.activity.units import ratio_of
-from sslspec.activity.windows import FLOOR_WINDOWS, Window, window_rows
+from sslspec.activity.windows import FLOOR_WINDOWS, window_rows
 
 
 @dataclasses.dataclass
@@ -21,9 +21,9 @@ class Rises:
     before: float = 0.0
     height: float = 0.0
 
-    def add(self, window: Window, floor: np.ndarray, gain: np.ndarray, others: list[Track]) -> list[Track]:
-        usual, first, found = float(np.median(floor)), window.first_row + window.own.start, []
-        level, step = gain[window.own] * usual, ratio_of(THRESHOLDS.alike_db)
+    def add(self, first_row: int, own: slice, floor: np.ndarray, gain: np.ndarray, others: list[Track]) -> list[Track]:
+        usual, first, found = float(np.median(floor)), first_row + own.start, []
+        level, step = gain[own] * usual, ratio_of(THRESHOLDS.alike_db)
         for row in np.flatnonzero(np.diff(level, prepend=0)).tolist():
             earlier = min([*self.recent, *level[:row]][-self.margin :], default=np.inf)
             if self.start is None and level[row] > step * earlier:

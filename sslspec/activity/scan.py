@@ -13,8 +13,9 @@ from sslspec.activity.pieces import Piece
 from sslspec.activity.tracker import Tracker
 from sslspec.activity.transmission import Transmission
 from sslspec.activity.windows import Window
-from sslspec.io.ahead import map_ahead
+from sslspec.io.power import Power
 from sslspec.io.tiles import Band
+from sslspec.io.workers import map_ahead
 
 _LARGE_TILES = 32  # smaller bands are read faster than a thread takes them on
 
@@ -38,9 +39,14 @@ class ScannedBand:
     """Images have the band's shape (rows, bins); `band.cut` makes tiles of them."""
 
     band: Band
-    power_db: np.ndarray  # as read, NaN where missing
+    power: Power
     transmissions: list[Transmission]  # those that have ended since the band before
     findings: tuple[_Findings, ...] = dataclasses.field(repr=False)
+
+    @property
+    def power_db(self) -> np.ndarray:
+        """As read, NaN where missing."""
+        return self.power.db
 
     @functools.cached_property
     def excess_db(self) -> np.ndarray:
@@ -80,8 +86,8 @@ def scan(bands: Iterable[Band]) -> Iterator[ScannedBand]:
     """Scan any bands of a grid. Those that follow one another are tracked as one stream."""
     bands = list(bands)
     large = sum(band.tiles.stop - band.tiles.start for band in bands) >= _LARGE_TILES * len(bands)
-    images = (map_ahead if large else map)(lambda band: band.segment.read(band.start, band.stop), bands)
-    waiting: collections.deque[tuple[Band, np.ndarray]] = collections.deque()
+    images = (map_ahead if large else map)(lambda band: band.segment.read_power(band.start, band.stop), bands)
+    waiting: collections.deque[tuple[Band, Power]] = collections.deque()
     findings: list[_Findings] = []
     ended: list[Transmission] = []
 
@@ -94,10 +100,10 @@ def scan(bands: Iterable[Band]) -> Iterator[ScannedBand]:
     tracker = None
     # Small matrix products would leave BLAS's threads spinning on the core that reads ahead.
     with threadpool_limits(1, "blas"):
-        for band, following, power_db in zip(bands, [*bands[1:], None], images, strict=False):
+        for band, following, power in zip(bands, [*bands[1:], None], images, strict=False):
             tracker = tracker or Tracker(band.segment, band.start, keep)
-            waiting.append((band, power_db))
-            ended += tracker.feed(power_db)
+            waiting.append((band, power))
+            ended += tracker.feed(power)
             if not following or following.segment is not band.segment or following.start != band.stop:
                 ended, tracker = ended + tracker.flush(), None
             while waiting and findings and done_until(findings[-1]) >= waiting[0][0].stop:

@@ -107,8 +107,9 @@ def _passband_floor(steady: np.ndarray, error_db: float) -> np.ndarray:
     skirts = min(np.median(outer[:margin]), np.median(outer[-margin:])) > RIPPLE_DB / 4 + 2 * min(error_db, 1.0)
     if (shoulders := _shoulders(calm)) is not None:
         return np.minimum(np.interp(np.arange(bins), [0, bins - 1], shoulders), calm + RIPPLE_DB)
-    floor = line + lower_envelope(steady - line, error_db, bins // 3)
-    if not (skirts and dome[bins // 2] > line[bins // 2]):
+    is_station = skirts and dome[bins // 2] > line[bins // 2]
+    floor = line + lower_envelope(steady - line, error_db, bins // 2 if is_station else bins // 3)
+    if not is_station:
         floor = np.maximum(floor, dome + lower_envelope(steady - dome, error_db, bins // 3))
 
     # A signal that fills most of the passband looks like a dome too, but is higher than a filter's, or has cliffs.

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -27,9 +28,17 @@ class Track:
     peak_power: float = 0.0  # of its strongest row
     moments: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(3))  # of the rows' centroids, by power
     pauses: collections.Counter[int] = dataclasses.field(default_factory=collections.Counter)  # by their rows
+    rows_read: int = 0  # of the segment, when it ended
+    opening: "Track | None" = None  # a long one as it was when all the samples that are kept of it had come
     baseband: Baseband | None = None
     tuned_bin: float = 0.0
     clipped: bool = False
+
+    @property
+    def signature(self) -> Hashable:
+        """Equal for two tracks of a segment only if they are made of the same pieces."""
+        box = self.top, self.bottom, self.left, self.right
+        return *box, self.heard_until, self.rows_read, self.area, self.peak_power, self.moments.tobytes()
 
 
 class Tracks:

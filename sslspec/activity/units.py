@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-LOG_PER_DB = math.log(10) / 10  # a power ratio is exp(LOG_PER_DB * dB), which is quicker than a power of 10
+from sslspec.io.power import LOG_PER_DB
+
 _HERTZ = ((1e9, "GHz"), (1e6, "MHz"), (1e3, "kHz"), (1.0, "Hz"))
 # From which value on each unit is used, and its size.
 _SECONDS = (

@@ -2,23 +2,29 @@
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
 
 from sslspec.activity.gain import hop_gains
 from sslspec.activity.noise_floor import NoiseFloor, estimate_floor
-from sslspec.activity.units import LOG_PER_DB
+from sslspec.io.power import LOG_PER_DB, Power
 from sslspec.io.recording import Segment
 
 _WINDOW_PIXELS = 1 << 20
 _FEWEST_ROWS, _MOST_ROWS = 32, 2048
 FLOOR_WINDOWS = 8  # the floor is found afresh after so many windows, from those alone
 _SAMPLED_RUNS, _SAMPLED_SHARE = 4, 16  # of each window the floor keeps a sixteenth, in runs of rows
+_EXTREME = np.float32(1e17)  # of a power over the floor, so that its square fits float32
 
 
 def window_rows(bins: int) -> int:
     return int(np.clip(2 ** np.round(np.log2(_WINDOW_PIXELS / bins)), _FEWEST_ROWS, _MOST_ROWS))
+
+
+def margin_rows(bins: int) -> int:
+    return window_rows(bins) // 8
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -33,25 +39,39 @@ class Window:
     ratio: np.ndarray  # (rows, bins) power over the noise's mean; 1 where missing or under the centre spike
     weight: np.ndarray  # (rows, bins) 0 in those places, and else 1
 
+    @property
+    def reference_db(self) -> float | None:
+        """The usual level of its floor, if anything was measured in it."""
+        return float(np.median(self.floor.spectrum_db)) if self.weight.any() else None
+
 
 class Windows:
     """The state is the rows that no window has given out yet, and a sample of the last FLOOR_WINDOWS windows."""
 
     def __init__(self, segment: Segment, first_row: int = 0) -> None:
         self._segment, self._rows = segment, window_rows(segment.bins)
-        self.margin = self._rows // 8
+        self.margin = margin_rows(segment.bins)
         # A rise of the whole band that lasts so many rows is gain. In IQ, automatic gain follows within a second.
         second = int(0.5 / segment.row_seconds) if segment.samples and segment.row_seconds else self.margin
         self.lasting = min(self.margin, max(second, 8))
         self._edges = np.array([*segment.hop_starts, segment.bins])
-        self._held: list[np.ndarray] = []
+        self._held: list[np.ndarray] = []  # linear, with 1 at `_unit_db`
+        self._unit_db = np.nan
         self._held_from = self.next_row = self.rows_fed = first_row
         self._sample: collections.deque[np.ndarray] = collections.deque(maxlen=FLOOR_WINDOWS)
+        self._run = max(1, self._rows // _SAMPLED_SHARE // _SAMPLED_RUNS)
         self._floor: NoiseFloor | None = None
 
-    def feed(self, power_db: np.ndarray) -> Iterator[Window]:
-        self._held.append(power_db)
-        self.rows_fed += len(power_db)
+    def lead_in(self) -> None:
+        """Read what a stream would hold on reaching the first row, which must be one where the floor is renewed."""
+        read, first = self._segment.read_power, self.next_row
+        tops = range(first - FLOOR_WINDOWS * self._rows, first, self._run * _SAMPLED_SHARE)
+        self._sample.append(np.concatenate([self._linear(read(top, top + self._run)) for top in tops]))
+        self._held, self._held_from = [self._linear(read(first - self.margin, first))], first - self.margin
+
+    def feed(self, power: Power) -> Iterator[Window]:
+        self._held.append(self._linear(power))
+        self.rows_fed += len(power.values)
         while self.rows_fed >= self._stop() + self.margin:
             yield self._next(self._stop())
 
@@ -68,30 +88,39 @@ class Windows:
         stop = (self.next_row // self._rows + 1) * self._rows
         return stop if self._floor or stop - self.next_row >= self._rows else stop + self._rows
 
+    def _linear(self, power: Power) -> np.ndarray:
+        self._unit_db = power.reference_db if np.isnan(self._unit_db) else self._unit_db
+        return power.over(self._unit_db)
+
     def _next(self, stop: int) -> Window:
-        held = np.concatenate(self._held) if len(self._held) > 1 else self._held[0]
         first, own = self._held_from, slice(self.next_row - self._held_from, stop - self._held_from)
-        power_db, number = held[: own.stop + self.margin], self.next_row // self._rows
-        if self._floor is None:
-            self._floor = estimate_floor(power_db[own], self._segment)
-        elif number % FLOOR_WINDOWS == 0:
-            self._floor = estimate_floor(np.concatenate(self._sample), self._segment) or self._floor
-        run = max(1, self._rows // _SAMPLED_SHARE // _SAMPLED_RUNS)
-        self._sample.append(power_db[own][np.arange(own.stop - own.start) // run % _SAMPLED_SHARE == 0])
+        power = np.concatenate(_rows_of(self._held, 0, own.stop + self.margin))
+        if self._sample and self.next_row // self._rows % FLOOR_WINDOWS == 0:
+            self._floor = self._floor_of(np.concatenate(self._sample)) or self._floor
+        self._floor = self._floor or self._floor_of(power[own])
+        self._sample.append(power[own][np.arange(own.stop - own.start) // self._run % _SAMPLED_SHARE == 0])
         self.next_row, self._held_from = stop, max(stop - self.margin, first)
-        self._held = [held[self._held_from - first :]]
-        return _whitened(power_db, first, own, self._floor or NoiseFloor.flat(self._segment), self._edges, self.lasting)
+        self._held = _rows_of(self._held, self._held_from - first, self.rows_fed - first)
+        floor = self._floor or NoiseFloor.flat(self._segment)
+        with np.errstate(over="ignore", invalid="ignore"):
+            power *= np.exp((self._unit_db - floor.spectrum_db) * np.float32(LOG_PER_DB))
+        return _whitened(power, first, own, floor, self._edges, self.lasting)
+
+    def _floor_of(self, power: np.ndarray) -> NoiseFloor | None:
+        return estimate_floor(Power(power, self._unit_db).db, self._segment)
 
 
-def _whitened(
-    power_db: np.ndarray, first: int, own: slice, floor: NoiseFloor, edges: np.ndarray, lasting: int
-) -> Window:
-    ratio = power_db - floor.spectrum_db
-    ratio *= np.float32(LOG_PER_DB)
-    missing = None if np.isfinite([ratio.min(), ratio.max()]).all() else ~np.isfinite(ratio)
-    np.exp(np.clip(ratio, -40, 40, out=ratio), out=ratio)
-    if missing is not None:
-        ratio[missing] = np.nan
+def _rows_of(blocks: list[np.ndarray], start: int, stop: int) -> list[np.ndarray]:
+    """Views of those rows of blocks that follow one another."""
+    firsts = itertools.accumulate(map(len, blocks), initial=0)
+    views = (block[max(start - first, 0) : max(stop - first, 0)] for first, block in zip(firsts, blocks, strict=False))
+    return [view for view in views if len(view)]
+
+
+def _whitened(ratio: np.ndarray, first: int, own: slice, floor: NoiseFloor, edges: np.ndarray, lasting: int) -> Window:
+    missing = None
+    if not 1 / _EXTREME <= ratio.min() <= ratio.max() <= _EXTREME:
+        missing = np.isnan(np.clip(ratio, 1 / _EXTREME, _EXTREME, out=ratio))
     gains = hop_gains(ratio, floor.quiet_bins, edges, lasting, floor.noise.spread)
     for hop, gain in enumerate(gains.T):
         ratio[:, edges[hop] : edges[hop + 1]] *= (1 / gain)[:, None]

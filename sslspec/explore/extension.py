@@ -64,7 +64,7 @@ def _fitted(model: ExploreModel, recording: Recording, seed: int) -> Fitted:
         (model.baseline.pace, model.baseline.bands) if model.baseline else (Pace.of(recording.segments[0]), ())
     )
     learner = BaselineLearner(pace, recording.timezone, bands)
-    found = predict(model, TileGrid(recording), with_events=False, on_band=learner.add)
+    found = predict(model, TileGrid(recording), with_events=False, onlooker=learner)
     # Known channels may have taken all of a new kind's transmissions.
     used = np.union1d(np.arange(model.k), [place.cluster for place in found.places]).astype(int)
     if len(used) > MAX_CLUSTERS:

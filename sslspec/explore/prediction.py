@@ -1,23 +1,25 @@
 """The pass over a new recording: its transmissions by kind and emitter, and its events."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from sslspec.activity.scan import ScannedBand
 from sslspec.activity.transmission import Transmission
 from sslspec.explore.events.detector import EventDetector
+from sslspec.explore.events.looks import Spectra
 from sslspec.explore.exemplars import Exemplars
 from sslspec.explore.kinds import find_kinds
 from sslspec.explore.places import Place, assign_emitters
 from sslspec.features.describer import Described
+from sslspec.io.power import Power
+from sslspec.io.recording import Segment
 from sslspec.io.tiles import TileGrid
 from sslspec.results.events import Event
 from sslspec.runs.clustering.recipe import MAX_CLUSTERS, UNKNOWN
-from sslspec.runs.clustering.survey import Survey, survey
+from sslspec.runs.clustering.survey import Onlooker, Survey, survey
 
 if TYPE_CHECKING:
     from sslspec.explore.model import ExploreModel
@@ -35,14 +37,13 @@ class Prediction(NamedTuple):
 
 
 def predict(
-    model: "ExploreModel", grid: TileGrid, *, with_events: bool, on_band: Callable[[ScannedBand], None] | None = None
+    model: "ExploreModel", grid: TileGrid, *, with_events: bool, onlooker: Onlooker[Any] | None = None
 ) -> Prediction:
     segments, strangers = grid.recording.segments, Exemplars(_MOST_UNKNOWN)
     model.check_input(segments)
     listener = _Listener(EventDetector(model, grid.recording.timezone)) if with_events and model.baseline else None
 
-    def examine(found: Sequence[Transmission]) -> dict[str, Any]:
-        described = model.describer.describe(found)
+    def examine(found: Sequence[Transmission], described: Described) -> dict[str, Any]:
         columns = model.recognise(described)
         if (new := columns["cluster"] == UNKNOWN).any():
             columns["cluster"][new] = -2 - strangers.add(described.points[new], np.ones(new.sum()))
@@ -50,7 +51,7 @@ def predict(
             columns["cluster"] = listener.hear(found, described, columns["cluster"])
         return columns
 
-    surveyed = survey(grid, examine, listener.see if listener else on_band)
+    surveyed = survey(grid, model.describer, examine, listener or onlooker)
     finest = strangers.resolved(model.describer.finest_distance)
     kinds = model.k + find_kinds(strangers.points, strangers.weights, 1.0, MAX_CLUSTERS, finest)
     by_number = np.append(kinds[strangers.row_of][::-1], UNKNOWN)
@@ -68,24 +69,27 @@ def predict(
 
 
 class _Listener:
-    """Feeds the detector from a survey, which examines transmissions in batches: until then the looks wait."""
+    """Feeds the detector from a survey."""
 
     def __init__(self, detector: EventDetector) -> None:
-        self._detector, self._unexamined = detector, False
+        self._detector = detector
         self._events: list[Event] = []
         self._kind_of: dict[int, int] = {}  # by candidate
 
-    def see(self, scanned: ScannedBand) -> None:
-        self._detector.feed(scanned.band.segment, scanned.power_db)
-        self._unexamined |= bool(scanned.transmissions)
-        if self._detector.slow or not self._unexamined:
-            self._events += self._detector.decide()
+    def summarise(self, segment: Segment, start: int, power: Power) -> Spectra:
+        return self._detector.looks.summarise(segment, start, power)
+
+    def take(self, segment: Segment, summary: Spectra) -> None:
+        self._detector.add(self._detector.looks.take(segment, summary))
+
+    def catch_up(self) -> None:
+        self._events += self._detector.decide()
 
     def hear(self, found: Sequence[Transmission], described: Described, cluster: np.ndarray) -> np.ndarray:
         """The clusters, with all of a candidate's transmissions in that of its first."""
         if self._detector.slow:
             return cluster
-        hearings, self._unexamined = self._detector.hear(found, described), False
+        hearings = self._detector.hear(found, described)
         self._events += self._detector.decide()
         for index, hearing in enumerate(hearings):
             if hearing.emitter < 0 and (number := self._detector.emitter_of(hearing)) >= 0:

@@ -20,7 +20,7 @@ from sslspec.explore.kinds import find_kinds
 from sslspec.explore.model import IDLE, ExploreModel, said_columns
 from sslspec.explore.places import Place, assign_emitters
 from sslspec.features.box_shape import BoxShape
-from sslspec.features.describer import Describer
+from sslspec.features.describer import Described, Describer
 from sslspec.features.embedding import Embedding
 from sslspec.features.encoder.describe import TransmissionEncoder
 from sslspec.features.format1_keying import KeyingHistograms
@@ -54,7 +54,7 @@ def prepare(config: ConfigDict, grid: TileGrid) -> None:
 def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
     prepare(config, grid)
     learner = Learner(config, grid.recording.segments, grid.recording.timezone, context.pretrained)
-    return learner.fitted(survey(grid, learner.examine, learner.baseline.add))
+    return learner.fitted(survey(grid, learner.describer, learner.examine, learner.baseline))
 
 
 class Learner:
@@ -65,16 +65,15 @@ class Learner:
     ) -> None:
         has_iq = config.signature.use_iq and all(segment.samples for segment in segments)
         self._config, self._exemplars = config, Exemplars(config.data.max_transmissions)
-        self._describer = _embedding(pretrained) if has_iq else BoxShape()
+        self.describer: Describer = _embedding(pretrained) if has_iq else BoxShape()
         self.baseline = BaselineLearner(Pace.of(max(segments, key=lambda segment: segment.rows)), timezone)
 
-    def examine(self, found: Sequence[Transmission]) -> dict[str, Any]:
-        described = self._describer.describe(found)
+    def examine(self, found: Sequence[Transmission], described: Described) -> dict[str, Any]:
         clarity = np.clip([one.snr_db / _CLEAR_SNR_DB for one in found], 0.1, 1) ** 2
         return said_columns(described) | {"exemplar": self._exemplars.add(described.points, clarity)}
 
     def fitted(self, surveyed: Survey) -> Fitted:
-        config, describer, exemplars = self._config, self._describer, self._exemplars
+        config, describer, exemplars = self._config, self.describer, self._exemplars
         settings, segments = config.cluster, surveyed.grid.recording.segments
         if not len(surveyed.table):
             _logger.warning("Nothing rises above the noise, so there is nothing to learn and one idle cluster.")

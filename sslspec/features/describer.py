@@ -18,6 +18,14 @@ class Described(NamedTuple):
     def only(cls, points: np.ndarray) -> "Described":
         return cls(points.astype(np.float32), [""] * len(points), np.full(len(points), np.nan))
 
+    @classmethod
+    def of_rows(cls, rows: Sequence[tuple[np.ndarray, str, float]]) -> "Described":
+        points, modulation, rates = zip(*rows, strict=True)
+        return cls(np.array(points), list(modulation), np.array(rates))
+
+    def rows(self) -> list[tuple[np.ndarray, str, float]]:
+        return list(zip(*self, strict=True))
+
 
 class Describer(Protocol):
     @property

@@ -37,7 +37,7 @@ class Encoding:
             if self.component.kind == "u":
                 half -= 0.5
                 values -= half
-            values /= half
+            values *= 1 / half
         return (values.view(np.complex64) if self.is_complex else values.astype(np.complex64))[:, 0]
 
 

@@ -14,6 +14,7 @@ from sslspec.errors import InputError
 from sslspec.io.captures import Capture
 from sslspec.io.clock import time_zone
 from sslspec.io.levels import is_linear, to_db
+from sslspec.io.power import Power
 
 _VALUES_PER_READ = 1 << 20
 
@@ -30,6 +31,16 @@ class Samples:
     center_hz: float | None = None
     full_scale: float | None = None  # the size of I or Q at which the receiver clips; None for float samples
     is_complex: bool = True  # if not, Q is 0 and the band runs from `center_hz`, or 0 Hz, to half the rate above it
+
+
+@dataclasses.dataclass(frozen=True)
+class InDecibels:
+    """The `read` of a segment whose rows are computed as linear power."""
+
+    power: Callable[[int, int], Power]
+
+    def __call__(self, start: int, stop: int) -> np.ndarray:
+        return self.power(start, stop).db
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -49,6 +60,10 @@ class Segment:
     hop_starts: tuple[int, ...] = (0,)  # the first bin of each tuning of the receiver
     centre_bins: tuple[int, ...] = ()  # where the receiver's own centre spike may lie
     samples: Samples | None = None
+
+    def read_power(self, start: int, stop: int) -> Power:
+        """The rows that `read` gives."""
+        return self.read.power(start, stop) if isinstance(self.read, InDecibels) else Power.of(self.read(start, stop))
 
 
 class LazyPower:

@@ -1,7 +1,7 @@
 """A temporary file for what had to be parsed, unpacked or computed, so that it is done once and memory stays flat."""
 
+import os
 import tempfile
-import threading
 import weakref
 from typing import IO, Any
 
@@ -16,7 +16,6 @@ class Spool:
     def __init__(self) -> None:
         self.size = 0
         self._file: IO[bytes] | None = None
-        self._lock = threading.Lock()
 
     def append(self, content: np.ndarray | bytes) -> int:
         """Returns the offset in bytes at which `content` starts."""
@@ -32,9 +31,9 @@ class Spool:
         return offset
 
     def read(self, offset: int, dtype: Any, count: int) -> np.ndarray:
-        with self._lock:
-            self._opened().seek(offset)
-            return np.fromfile(self._opened(), dtype, count)
+        """With no file position, which threads and forked workers would share."""
+        values = np.empty(count, dtype)
+        return values[: os.preadv(self._opened().fileno(), [values], offset) // values.itemsize]
 
     def _opened(self) -> IO[bytes]:
         if self._file is None:

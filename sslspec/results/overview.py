@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from sslspec.activity.units import LOG_PER_DB
+from sslspec.io.power import Power
 from sslspec.io.recording import Segment
 from sslspec.io.tiles import TILE
 from sslspec.results.cover import TileLayout, overlaps
@@ -34,25 +34,29 @@ class Waterfall:
         self.power_db = np.full(heights @ widths, np.nan, np.float32)
         self._filled = 0
 
-    def add(self, power_db: np.ndarray) -> None:
-        """Add the next band's image, (rows, bins)."""
-        if self.row_step * self.bin_step > 1:
-            power = np.exp(power_db * LOG_PER_DB)
-            if (missing := np.isnan(power)).any():
-                power[missing] = 0
-                counts = self._block_sums((~missing).astype(np.float32))
-            else:
-                counts = self._block_sums(np.ones_like(power[:, :1])) * self._block_sums(np.ones_like(power[:1]))
-            with np.errstate(invalid="ignore", divide="ignore"):
-                power_db = np.log(self._block_sums(power) / counts) / LOG_PER_DB
-        self.power_db[self._filled : self._filled + power_db.size] = power_db.ravel()
-        self._filled += power_db.size
+    def shrunk(self, power: Power) -> np.ndarray:
+        """The pixels of some rows of whole tiles. It changes nothing, so that any worker may call it."""
+        power, counts = power.means(np.arange(0, len(power.values), self.row_step))
+        if self.bin_step > 1:
+            weights = (counts * ~np.isnan(power.values)).astype(np.float32)
+            with np.errstate(invalid="ignore"):
+                means = self._across(np.nan_to_num(power.values) * weights) / self._across(weights)
+            power = Power(means, power.reference_db)
+        return power.db
 
-    def _block_sums(self, image: np.ndarray) -> np.ndarray:
-        if spare := -len(image) % self.row_step:
-            image = np.pad(image, ((0, spare), (0, 0)))
-        strips = image.reshape(-1, self.row_step, image.shape[1]).sum(1)
-        return np.add.reduceat(strips, np.arange(0, image.shape[1], self.bin_step), 1) if self.bin_step > 1 else strips
+    def add(self, pixels: np.ndarray) -> None:
+        """Add those of the next rows."""
+        self.power_db[self._filled : self._filled + pixels.size] = pixels.ravel()
+        self._filled += pixels.size
+
+    def _across(self, image: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(image, np.arange(0, image.shape[1], self.bin_step), 1)
+
+
+def measured_rows(power: Power) -> np.ndarray:
+    """(bins,): in how many rows each has a value."""
+    rows, bins = power.values.shape
+    return rows - np.isnan(power.values).sum(0, np.int32) if np.isnan(power.values.max()) else np.full(bins, rows)
 
 
 class Airtime:
@@ -63,10 +67,9 @@ class Airtime:
         self._pane_of = {segments[i]: number for number, pane in enumerate(panes) for i in pane.segments}
         self._measured = [np.zeros(pane.columns) for pane in panes]
 
-    def add(self, segment: Segment, power_db: np.ndarray) -> None:
-        """Count the pixels (rows, bins) that were measured."""
+    def add(self, segment: Segment, measured: np.ndarray) -> None:
+        """Count the `measured_rows` of some of its rows."""
         number = self._pane_of[segment]
-        measured = len(power_db) - np.isnan(power_db).sum(0, np.int32)
         self._measured[number] += np.bincount(
             self.panes[number].column_of(segment), measured, self.panes[number].columns
         )

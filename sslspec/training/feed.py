@@ -13,8 +13,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sslspec.io.ahead import map_ahead
 from sslspec.io.examples import Examples, Transform, as_stored
+from sslspec.io.workers import map_ahead
 from sslspec.methods.method import Batch
 from sslspec.training import sharding
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sslspec.io.atomic import plain
+from sslspec.io.power import Power
 from sslspec.io.recording import Recording, Segment
 from sslspec.io.tiles import TileGrid
 from sslspec.report import clustering_page
@@ -43,7 +44,7 @@ class WatchSession(NamingSession):
         live, names = load_live(self.folder), self.names().with_parts()
         recording = Recording(_segments_of(live), "live", str, live.timezone)
         waterfall = Waterfall(recording.segments)
-        waterfall.add(live.power_db)
+        waterfall.add(waterfall.shrunk(Power.of(live.power_db)))
         data = clustering_page.recording_data(TileGrid(recording), waterfall)
         data |= clustering_page.names_data(names, live.names)
         data |= clustering_page.emitters_data(Parted(TransmissionTable(), live.emitters, names), data)

@@ -36,7 +36,8 @@ def learn(config: ConfigDict, items: Iterator[Item], seconds: float) -> tuple[Ca
 
     def add(found: list[Transmission]) -> None:
         if found:
-            table.add(frame_of(found, [len(segments)] * len(found), len(table), **learner.examine(found)))
+            columns = learner.examine(found, learner.describer.describe(found))
+            table.add(frame_of(found, [len(segments)] * len(found), len(table), **columns))
 
     def end_stream() -> None:
         segment, left = stream.end()
@@ -51,8 +52,9 @@ def learn(config: ConfigDict, items: Iterator[Item], seconds: float) -> tuple[Ca
         wanted = max(int(np.ceil(seconds / (step := part.segment.row_seconds or 1.0) - 1e-6)), 1)
         if wanted < part.segment.rows:
             part, *rest = part.split(wanted)
-        power_db, ended = stream.add(part.segment)
-        learner.baseline.feed(stream.segment, power_db)
+        power, ended = stream.add(part.segment)
+        summary = learner.baseline.summarise(stream.segment, stream.rows - part.segment.rows, power)
+        learner.baseline.take(stream.segment, summary)
         add(ended)
         mark, seconds = part.after, seconds - part.segment.rows * step
         if wanted <= part.segment.rows:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sslspec.activity.tracker import Tracker
 from sslspec.activity.transmission import Transmission
+from sslspec.io.power import Power
 from sslspec.io.recording import Samples, Segment
 
 _ENDLESS = 1 << 48
@@ -26,7 +27,7 @@ class Stream:
         )
         self.tracker = Tracker(self.segment)
 
-    def add(self, block: Segment) -> tuple[np.ndarray, list[Transmission]]:
+    def add(self, block: Segment) -> tuple[Power, list[Transmission]]:
         """Its rows (rows, bins), and the transmissions that have ended."""
         if block.samples:
             first = self.rows * block.samples.per_row
@@ -39,8 +40,8 @@ class Stream:
             if (old := len(self._rows) - _MOST_TIMES // 2) > _MOST_TIMES // 2:  # the old ones are thinned, not lost
                 self._rows, self._times = (np.delete(kept, np.s_[1:old:2]) for kept in (self._rows, self._times))
         self.rows += block.rows
-        power_db = block.read(0, block.rows)
-        return power_db, self.tracker.feed(power_db)
+        power = block.read_power(0, block.rows)
+        return power, self.tracker.feed(power)
 
     def end(self) -> tuple[Segment, list[Transmission]]:
         """The segment with its true length, and the transmissions that were left."""

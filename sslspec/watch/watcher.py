@@ -101,8 +101,8 @@ class Watcher:
             raise InputError("the input does not say where it is tuned; give --config.data.center_hz")
         events = [] if part.continues else self._end_stream()
         stream = self._stream = self._stream or Stream(part.segment)
-        power_db, ended = stream.add(part.segment)
-        looks = self._detector.feed(stream.segment, power_db)
+        power, ended = stream.add(part.segment)
+        looks = self._detector.feed(stream.segment, power)
         for look in looks:
             self._outputs.add_look(look)
         self._hear_ended(ended)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from sslspec import Recording, find_transmissions, load_recording
+from sslspec.activity import stretches
 from sslspec.activity.channeliser import Channeliser
 from sslspec.activity.profiles import rises
 from sslspec.activity.tracker import Tracker
@@ -245,3 +246,32 @@ def test_scenes_on_other_scales(name, tmp_path):
     samples.astype(np.complex64).tofile(path := tmp_path / "a.cf32")
     found = find_transmissions(load_recording(path, sample_rate_hz=scene.rate_hz, center_hz=1e9))
     assert box_f1(list(found), placed, 1e9) >= 0.85
+
+
+def on_cores(segments, cores, monkeypatch):
+    monkeypatch.setattr(stretches, "usable_cores", lambda: cores)
+    monkeypatch.setattr(stretches, "_BUNDLE_PIXELS", 1 << 18)
+    return list(
+        stretches.track_on_cores(segments, lambda _, start, __: start, lambda some: [x.row_start for x in some])
+    )
+
+
+@pytest.mark.parametrize("spare_rows", [0, 255, 256, 700])
+def test_stretches_on_several_cores_give_what_one_stream_does(stored, monkeypatch, spare_rows):
+    stretch = FLOOR_WINDOWS * window_rows(128)
+    border = stretch * 128 / RATE
+    sent = [(np.ones(round(1.2 * border * RATE)), 0.5, -80e3, 0), (pwm(), border - 0.04, 31e3, 10)]
+    sent += [(pwm(), border + 0.01, 60e3, 10), (pwm(), border - 0.2, -20e3, 10), (fsk(20e3), border + 3, 0, 10)]
+    samples = air((2 * stretch + spare_rows) * 128 / RATE, *sent)
+    samples[round(1.5 * border * RATE) :] *= 2
+    segments = [*stored(samples).segments, *stored(air(0.5, (pwm(), 0.1, 31e3, 10))).segments]
+    batches = on_cores(segments, 2, monkeypatch)
+    found = [one for batch in batches for one in batch.transmissions]
+    expected = [one for segment in segments for one in find_transmissions(segment)]
+    assert len(expected) >= 6 and figures(found) == figures(expected) and boxes(found) == boxes(expected)
+    assert [(one.segment, one.cut_start, one.cut_stop) for one in found] == [
+        (one.segment, one.cut_start, one.cut_stop) for one in expected
+    ]
+    assert [row for batch in batches for row in batch.descriptions] == [one.row_start for one in expected]
+    starts, rows = zip(*[(start, rows) for batch in batches for _, rows, start in batch.blocks][:-1], strict=True)
+    assert [*starts, segments[0].rows] == [0, *np.cumsum(rows)]

@@ -6,6 +6,7 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
 
+from sslspec.io.power import Power
 from sslspec.report.embedding_map import embedding_map
 from sslspec.report.packing import pack_image
 from sslspec.results.overview import Waterfall
@@ -33,7 +34,7 @@ def test_a_large_waterfall_is_reduced_by_averaging_power(holes):
     power[:20, :30] = np.nan if holes else -60
     waterfall = Waterfall([segment(power)], max_pixels=4000)
     for band in power[:128], power[128:]:
-        waterfall.add(band)
+        waterfall.add(waterfall.shrunk(Power.of(band)))
     down, across = waterfall.row_step, waterfall.bin_step
     linear = np.ma.masked_invalid(10 ** (power.astype(float) / 10))
     blocks = [linear[i : i + down, j : j + across] for i in range(0, 301, down) for j in range(0, 203, across)]

@@ -22,6 +22,7 @@ from sslspec.explore.events.looks import Look, Looks, Regrid, axis_of
 from sslspec.explore.events.senders import Hearing, Senders
 from sslspec.features.describer import Described
 from sslspec.io.clock import EARLIEST_DATE
+from sslspec.io.power import Power
 from sslspec.io.recording import Segment
 from sslspec.results.events import Event, event_of
 
@@ -81,9 +82,12 @@ class EventDetector:
         self.decided = 0.0  # by the clock; a watch that resumes reads a little again
         self.next_id = 1
 
-    def feed(self, segment: Segment, power_db: np.ndarray) -> list[Look]:
-        """Take the next rows (rows, bins) of a segment, or the first of another."""
-        looks = self.looks.feed(segment, power_db)
+    def feed(self, segment: Segment, power: Power | np.ndarray) -> list[Look]:
+        """Take the next rows of a segment, or the first of another."""
+        return self.add(self.looks.feed(segment, Power.of(power)))
+
+    def add(self, looks: list[Look]) -> list[Look]:
+        """Take what its own `looks` gave."""
         self._waiting += looks
         return looks
 

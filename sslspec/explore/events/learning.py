@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from scipy import ndimage
 
-from sslspec.activity.scan import ScannedBand
 from sslspec.explore.events import habits, spectra
 from sslspec.explore.events.baseline import Band, Baseline, Habits, band_of
 from sslspec.explore.events.limits import LIMITS
-from sslspec.explore.events.looks import Look, Looks, Pace, Regrid, axis_of
+from sslspec.explore.events.looks import Look, Looks, Pace, Regrid, Spectra, axis_of
 from sslspec.explore.places import Place
+from sslspec.io.power import Power
 from sslspec.io.recording import Segment
 from sslspec.io.spool import Spool
 from sslspec.results.transmissions import TransmissionTable
@@ -72,13 +72,16 @@ class BaselineLearner:
         self._tapes = [_Tape(band.centres, band.step, band) for band in self._earlier]
         self._tape_of: dict[tuple[int, float, float], tuple[_Tape, Regrid] | None] = {}
 
-    def add(self, scanned: ScannedBand) -> None:
-        self.feed(scanned.band.segment, scanned.power_db)
+    def summarise(self, segment: Segment, start: int, power: Power) -> Spectra:
+        return self._looks.summarise(segment, start, power)
 
-    def feed(self, segment: Segment, power_db: np.ndarray) -> None:
-        """Take the next rows (rows, bins) of a segment, or the first of the next."""
+    def take(self, segment: Segment, summary: Spectra) -> None:
+        """Take the next rows of a segment, or the first of the next."""
         self._segments += [segment] * (segment not in self._segments[-1:])
-        self._keep(self._looks.feed(segment, power_db))
+        self._keep(self._looks.take(segment, summary))
+
+    def catch_up(self) -> None:
+        """Nothing is learnt before the end."""
 
     def baseline(self, table: TransmissionTable, places: Sequence[Place]) -> Baseline:
         self._keep(self._looks.flush())

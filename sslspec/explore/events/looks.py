@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sslspec.activity.units import LOG_PER_DB
 from sslspec.io.clock import time_zone
+from sslspec.io.power import LOG_PER_DB, Power
 from sslspec.io.recording import Segment
 
 ANY_HOUR = -1
@@ -44,6 +44,14 @@ class Look(NamedTuple):
     power_db: np.ndarray  # (bins,) NaN where missing
 
 
+class Spectra(NamedTuple):
+    """The means of some rows, parted where a look ends."""
+
+    rows: np.ndarray  # (n,)
+    power_db: np.ndarray  # (n, bins)
+    counts: np.ndarray  # (n, 1 or bins) of the values that were not missing
+
+
 class Looks:
     """The result does not depend on how the rows are cut into blocks."""
 
@@ -52,60 +60,62 @@ class Looks:
         self._pace, self._zone = pace, time_zone(timezone)
         self._began: weakref.WeakKeyDictionary[Segment, float] = weakref.WeakKeyDictionary()
         self._segment: Segment | None = None
-        self._held: list[np.ndarray] = []
-        self._row = self._rows_fed = self._per_look = 0
+        self._held: list[tuple[np.ndarray, np.ndarray]] = []
+        self._row = self._rows_fed = 0
 
     def clock_at(self, segment: Segment, row: float) -> float:
         return self._began[segment] + row * (segment.row_seconds or self._pace.row_seconds)
 
-    def feed(self, segment: Segment, power_db: np.ndarray) -> list[Look]:
-        """Take the next rows (rows, bins) of a segment, or the first of another."""
-        looks = []
+    def feed(self, segment: Segment, power: Power) -> list[Look]:
+        """Take the next rows of a segment, or the first of another."""
+        return self.take(segment, self.summarise(segment, self._rows_fed * (segment is self._segment), power))
+
+    def summarise(self, segment: Segment, start: int, power: Power) -> Spectra:
+        """Of the rows from `start` on. It changes nothing, so that any worker may call it."""
+        per_look, rows = self._per_look(segment), len(power.values)
+        starts = np.unique(np.arange(-(start % per_look), rows, per_look).clip(0))
+        means, counts = power.means(starts)
+        return Spectra(np.diff(starts, append=rows), means.db, counts)
+
+    def take(self, segment: Segment, spectra: Spectra) -> list[Look]:
+        """`feed`, for rows that have been summarised."""
+        looks, per_look = [], self._per_look(segment)
         if segment is not self._segment:
             looks, self._segment, self._began[segment] = self.flush(), segment, self.clock
             self._row = self._rows_fed = 0
-            self._per_look = max(
-                int(self._pace.look_seconds / (segment.row_seconds or self._pace.row_seconds) + 0.1), 1
-            )
-        self._held.append(power_db)
-        self._rows_fed += len(power_db)
+        for rows, power_db, count in zip(spectra.rows.tolist(), spectra.power_db, spectra.counts, strict=True):
+            self._held.append((power_db, count))
+            self._rows_fed += rows
+            if self._rows_fed % per_look == 0:
+                looks += self.flush()
         self.clock = self.clock_at(segment, self._rows_fed)
-        if whole := (self._rows_fed - self._row) // self._per_look:
-            rows = np.concatenate(self._held)
-            *parts, rest = np.split(rows, (1 + np.arange(whole)) * self._per_look)
-            looks, self._held = looks + [self._look(part) for part in parts], [rest]
         return looks
 
     def flush(self) -> list[Look]:
-        """The segment has ended. Its last few rows are too noisy for a spectrum, but count as time."""
-        held, self._held = self._held, []
-        if self._rows_fed == self._row:
+        """End the look. The last few rows of a segment are too noisy for a spectrum, but count as time."""
+        held, segment, row = self._held, self._segment, self._row
+        if not held or segment is None:
             return []
-        rows = np.concatenate(held)
-        return [self._look(rows if 4 * len(rows) >= self._per_look else np.full_like(rows, np.nan))]
-
-    def _look(self, rows: np.ndarray) -> Look:
-        segment, row = self._segment, self._row
-        assert segment is not None
-        self._row += len(rows)
+        self._held, self._row, power_db = [], self._rows_fed, _mean_db(held)
+        if 4 * (self._row - row) < self._per_look(segment):
+            power_db = np.full_like(power_db, np.nan)
         time = float(segment.times(np.array([row]))[0]) if segment.times else np.nan
         hour = dt.datetime.fromtimestamp(time, self._zone).hour if segment.dated else ANY_HOUR
         clock = self.clock_at(segment, self._row)
-        return Look(segment, row, time, hour, clock, clock - self.clock_at(segment, row), _mean_db(rows))
+        return [Look(segment, row, time, hour, clock, clock - self.clock_at(segment, row), power_db)]
+
+    def _per_look(self, segment: Segment) -> int:
+        return max(int(self._pace.look_seconds / (segment.row_seconds or self._pace.row_seconds) + 0.1), 1)
 
 
-def _mean_db(rows: np.ndarray) -> np.ndarray:
-    if len(rows) == 1:
-        return np.where(np.isfinite(rows[0]), rows[0], np.nan).astype(np.float32)
-    peak = rows.max()
-    count = len(rows)
-    if not np.isfinite(peak):
-        known = np.isfinite(rows)
-        rows, count = np.where(known, rows, -np.inf), known.sum(0)
-        peak = rows.max() if known.any() else 0.0
-    with np.errstate(invalid="ignore", divide="ignore"):
-        level = np.log(np.exp((rows - peak) * np.float32(LOG_PER_DB)).sum(0) / count) / LOG_PER_DB + peak
-    return np.where(np.isfinite(level), level, np.nan).astype(np.float32)
+def _mean_db(parts: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """Of spectra that are each the mean of so many rows."""
+    if len(parts) == 1:
+        return parts[0][0]
+    total = sum(np.nan_to_num(np.exp(power_db.astype(float) * LOG_PER_DB)) * count for power_db, count in parts)
+    count = sum(~np.isnan(power_db) * count for power_db, count in parts)
+    with np.errstate(invalid="ignore"):
+        return (np.log(total / count) / LOG_PER_DB).astype(np.float32)
 
 
 def axis_of(segment: Segment) -> tuple[np.ndarray, float]:

@@ -9,14 +9,15 @@ import numpy as np
 
 from sslspec.errors import InputError
 from sslspec.io.captures import Capture
-from sslspec.io.recording import Samples, Segment
+from sslspec.io.power import Power, reference_for
+from sslspec.io.recording import InDecibels, Samples, Segment
 from sslspec.io.tiles import TILE
 
 _ROW_SECONDS = 0.5e-3  # about one pulse of a remote control or a sensor, and so bins of about 2 kHz
 _AUDIO_RATE_HZ, _AUDIO_BIN_HZ = 48e3, 6.0  # short-wave modes in a receiver's audio lie tens of hertz apart
 _LARGEST_DEFAULT_FFT = 4096
 _SAMPLES_PER_STEP = 1 << 17  # small enough to stay in the processor's cache
-_LEAST_MAGNITUDE = np.float32(1e-10)  # of a row's peak: an exact zero has no level in dB
+_LEAST_POWER = np.float32(1e-20)  # of a row's peak: an exact zero has no level in dB
 
 _log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def _segment(capture: Capture, first_row: int, fft_size: int, average: int) -> S
         capture.source,
         capture.count // per_row,
         bins,
-        functools.partial(_power_db, capture, fft_size, average),
+        InDecibels(functools.partial(_power, capture, fft_size, average)),
         first_row,
         centre_bins=(centre,),
         samples=Samples(
@@ -98,27 +99,29 @@ def _window(fft_size: int, centred: bool) -> np.ndarray:
     return (hann / hann.sum() * np.exp(2j * np.pi * turns * (fft_size // 2) * centred)).astype(np.complex64)
 
 
-def spectra_db(samples: np.ndarray, fft_size: int, average: int, is_complex: bool) -> np.ndarray:
-    """float32 (rows, bins) from complex64 (rows * average * fft_size,), which are overwritten."""
+def _power(capture: Capture, fft_size: int, average: int, start: int, stop: int) -> Power:
     from scipy import fft
 
-    with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-        frames = samples.reshape(-1, average, fft_size)
-        frames *= _window(fft_size, is_complex)
-        # Magnitudes, because float samples come at any scale and their squares can leave the range of float32.
-        magnitude = np.abs(fft.fft(frames, overwrite_x=True)[..., : fft_size if is_complex else fft_size // 2])
-        peak = magnitude.max((1, 2))[:, None]
-        rms = np.sqrt(np.square(magnitude / peak[..., None]).mean(1)) * peak if average > 1 else magnitude[:, 0]
-        power_db = 20 * np.log10(np.maximum(rms, peak * _LEAST_MAGNITUDE))
-    power_db[((peak == 0) | ~np.isfinite(peak))[:, 0]] = np.nan  # a dropout filled with zeros is no measurement
-    return power_db
-
-
-def _power_db(capture: Capture, fft_size: int, average: int, start: int, stop: int) -> np.ndarray:
     per_row, is_complex = fft_size * average, capture.encoding.is_complex
-    power_db = np.empty((stop - start, fft_size if is_complex else fft_size // 2), np.float32)
-    step = max(1, _SAMPLES_PER_STEP // per_row)
-    for row in range(start, stop, step):
-        samples = capture.read(row * per_row, min(row + step, stop) * per_row)
-        power_db[row - start :][:step] = spectra_db(samples, fft_size, average, is_complex)
-    return power_db
+    bins, step = fft_size if is_complex else fft_size // 2, max(1, _SAMPLES_PER_STEP // per_row)
+    values = np.empty((stop - start, bins), np.float32)
+    with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
+        # First magnitudes, because float samples come at any scale and their squares can leave the range of float32.
+        for row in range(start, stop, step):
+            frames = capture.read(row * per_row, min(row + step, stop) * per_row).reshape(-1, average, fft_size)
+            frames *= _window(fft_size, is_complex)
+            spectra, rows = fft.fft(frames, overwrite_x=True)[..., :bins], values[row - start :][:step]
+            if average == 1:
+                np.abs(spectra[:, 0], out=rows)
+            else:
+                peak = (magnitude := np.abs(spectra)).max((1, 2))[:, None]
+                rows[:] = np.sqrt(np.square(magnitude / peak[..., None]).mean(1)) * peak
+        peak = values.max(1)
+        if reference_db := reference_for(20 * np.log10(peak)):
+            for part in (values, peak) * 2:  # in two steps, as the whole factor may not fit float32
+                part *= np.float32(10 ** (-reference_db / 40))
+        peak *= peak
+        values *= values
+        # A dropout filled with zeros is no measurement.
+        values += np.where((peak > 0) & (peak < np.inf), peak * _LEAST_POWER, np.float32(np.nan))[:, None]
+    return Power(values, reference_db)

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sslspec.errors import InputError
-from sslspec.io.ahead import map_ahead
 from sslspec.io.cells import separator_of, split_rows
 from sslspec.io.levels import as_power
 from sslspec.io.numbers import decimal_mark, is_number, parse_fields, parse_number
 from sslspec.io.recordings.options import MAX_BINS
 from sslspec.io.text import read_blocks, read_head, read_lines
+from sslspec.io.workers import map_ahead
 
 LAYOUT = "date, time, Hz low, Hz high, Hz step, samples, dB, dB, ..."
 LOW, HIGH, STEP, FIRST_VALUE = 2, 3, 4, 6

@@ -13,7 +13,7 @@ from sslspec.results.cover import TileCover, TileLayout, overlaps
 from sslspec.results.describe import describe_clusters
 from sslspec.results.transmissions import TransmissionTable
 from sslspec.runs.clustering.recipe import UNKNOWN, TileModel
-from sslspec.runs.clustering.survey import Survey, survey
+from sslspec.runs.clustering.survey import Survey, survey_tiles
 
 _SAMPLED_TILES = 2048
 _EXAMPLES_PER_CLUSTER = 6
@@ -34,7 +34,7 @@ def catalogue_of_tiles(model: TileModel, grid: TileGrid, seed: int, *, mark_unkn
         samples.add(tiles, cluster, assigned.distance, np.asarray(assigned.features, np.float32))
         samples.add_pixels(tiles, band.cut(scanned.power_db))
 
-    surveyed = survey(grid, on_band=assign)
+    surveyed = survey_tiles(grid, assign)
     cover = TileCover.of(surveyed.table.parts(), _layout(grid))
     sizes, busy = (
         np.bincount(samples.cluster % (model.k + 1), weights, model.k + 1) for weights in (None, cover.occupied)

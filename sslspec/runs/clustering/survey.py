@@ -2,20 +2,22 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from tqdm import tqdm
 
 from sslspec.activity.scan import ScannedBand, scan
+from sslspec.activity.stretches import track_on_cores
 from sslspec.activity.transmission import Transmission
+from sslspec.features.describer import Described, Describer
+from sslspec.io.power import Power
+from sslspec.io.recording import Segment
 from sslspec.io.tiles import TileGrid
-from sslspec.results.overview import Airtime, Waterfall
+from sslspec.results.overview import Airtime, Waterfall, measured_rows
 from sslspec.results.panes import arrange
 from sslspec.results.transmissions import TransmissionTable, frame_of
 
-_BATCH = 256  # transmissions that are examined at once; each may hold a megabyte of samples
-_BATCH_SAMPLES = 1 << 22
-_BATCH_BANDS = 1024  # a caller may hold something of each band until its transmissions are examined
 _logger = logging.getLogger(__name__)
 
 
@@ -26,6 +28,18 @@ class Survey(NamedTuple):
     airtime: Airtime
 
 
+class Onlooker[Summary](Protocol):
+    """Sees all rows, block by block."""
+
+    def summarise(self, segment: Segment, start: int, power: Power) -> Summary:
+        """In a worker, so it changes nothing."""
+
+    def take(self, segment: Segment, summary: Summary) -> None: ...
+
+    def catch_up(self) -> None:
+        """Every transmission that has ended in the rows taken so far has been examined."""
+
+
 def blank_survey(grid: TileGrid) -> Survey:
     segments = grid.recording.segments
     return Survey(grid, TransmissionTable(), Waterfall(segments), Airtime(segments, arrange(segments)))
@@ -33,32 +47,58 @@ def blank_survey(grid: TileGrid) -> Survey:
 
 def survey(
     grid: TileGrid,
-    examine: Callable[[Sequence[Transmission]], dict[str, Any]] | None = None,
-    on_band: Callable[[ScannedBand], None] | None = None,
+    describer: Describer,
+    examine: Callable[[Sequence[Transmission], Described], dict[str, Any]],
+    onlooker: Onlooker[Any] | None,
 ) -> Survey:
-    """`examine` gives further columns for a batch of transmissions, and `on_band` sees every band."""
-    segments = grid.recording.segments
+    """On every core. `examine` gives further columns for the transmissions that end in the rows seen so far."""
+    segments, found = grid.recording.segments, blank_survey(grid)
     number_of = {segment: number for number, segment in enumerate(segments)}
-    found = blank_survey(grid)
-    batch: list[Transmission] = []
 
-    def add_batch() -> None:
-        numbers = [number_of[one.segment] for one in batch]
-        found.table.add(frame_of(batch, numbers, len(found.table), **(examine(batch) if examine else {})))
-        batch.clear()
+    def summarise(segment: Segment, start: int, power: Power) -> tuple[np.ndarray, np.ndarray, Any]:
+        return (
+            found.waterfall.shrunk(power),
+            measured_rows(power),
+            onlooker and onlooker.summarise(segment, start, power),
+        )
 
-    hidden = None if _logger.isEnabledFor(logging.INFO) else True
-    with tqdm(desc="Cataloguing", total=len(grid), unit="tile", disable=hidden, delay=1) as bar:
-        for number, scanned in enumerate(scan(grid.bands()), 1):
-            found.waterfall.add(scanned.power_db)
-            found.airtime.add(scanned.band.segment, scanned.power_db)
-            if on_band:
-                on_band(scanned)
-            batch += scanned.transmissions
-            samples = sum(len(one.baseband.samples) for one in batch if one.baseband)
-            if len(batch) >= _BATCH or samples > _BATCH_SAMPLES or (batch and number % _BATCH_BANDS == 0):
-                add_batch()
-            bar.update(scanned.band.tiles.stop - scanned.band.tiles.start)
-    if batch:
-        add_batch()
+    with _progress(grid) as bar:
+        for blocks, ended, descriptions in track_on_cores(
+            segments, summarise, lambda some: describer.describe(some).rows()
+        ):
+            for segment, rows, (pixels, measured, summary) in blocks:
+                found.waterfall.add(pixels)
+                found.airtime.add(segment, measured)
+                if onlooker:
+                    onlooker.take(segment, summary)
+                bar.update(rows)
+            if ended:
+                numbers, columns = (
+                    [number_of[one.segment] for one in ended],
+                    examine(ended, Described.of_rows(descriptions)),
+                )
+                found.table.add(frame_of(ended, numbers, len(found.table), **columns))
+            if onlooker:
+                onlooker.catch_up()
     return found
+
+
+def survey_tiles(grid: TileGrid, on_band: Callable[[ScannedBand], None]) -> Survey:
+    """For a model that needs the pixels of every band."""
+    found = blank_survey(grid)
+    number_of = {segment: number for number, segment in enumerate(grid.recording.segments)}
+    with _progress(grid) as bar:
+        for scanned in scan(grid.bands()):
+            segment, ended = scanned.band.segment, scanned.transmissions
+            found.waterfall.add(found.waterfall.shrunk(scanned.power))
+            found.airtime.add(segment, measured_rows(scanned.power))
+            on_band(scanned)
+            if ended:
+                found.table.add(frame_of(ended, [number_of[one.segment] for one in ended], len(found.table)))
+            bar.update(len(scanned.power.values))
+    return found
+
+
+def _progress(grid: TileGrid) -> tqdm:
+    hidden = None if _logger.isEnabledFor(logging.INFO) else True
+    return tqdm(desc="Cataloguing", total=len(grid.recording.power_db), unit="row", disable=hidden, delay=1)
