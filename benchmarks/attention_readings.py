@@ -91,20 +91,20 @@ def accuracies(
         return cross_entropy(probe.apply(params, x), y).mean() + penalty / 2 * sum((k**2).sum() for k in kernels)
 
     @jax.jit
-    @functools.partial(jax.vmap, in_axes=(0, 0, None, None, 0))
-    def step(params: Any, state: Any, x: jax.Array, y: jax.Array, penalty: jax.Array) -> Any:
-        updates, state = optimizer.update(jax.grad(loss)(params, x, y, penalty), state)
-        return optax.apply_updates(params, updates), state
+    @functools.partial(jax.vmap, in_axes=(0, 0, None, None, None))
+    def accuracy(key: jax.Array, penalty: jax.Array, batches: jax.Array, x: jax.Array, y: jax.Array) -> jax.Array:
+        def step(carried: Any, rows: jax.Array) -> Any:
+            params, state = carried
+            updates, state = optimizer.update(jax.grad(loss)(params, x[rows], y[rows], penalty), state)
+            return (optax.apply_updates(params, updates), state), None
 
-    start = jax.jit(jax.vmap(probe.init, (0, None)))(
-        jax.random.split(jax.random.key(0), len(settings.penalties)), tokens[:1]
-    )
-    predict, rng, found = jax.jit(jax.vmap(probe.apply, (0, None))), np.random.default_rng(0), []
-    for rows in draws:
-        params, state, penalties = start, jax.vmap(optimizer.init)(start), np.divide(settings.penalties, len(rows))
-        for batch in rng.choice(rows, (settings.steps, settings.batch_size)):
-            params, state = jax.block_until_ready(step(params, state, tokens[batch], label[batch], penalties))
-        found.append((predict(params, tokens[held]).argmax(-1) == label[held]).mean(1))
+        params = probe.init(key, x[:1])
+        (params, _), _ = jax.lax.scan(step, (params, optimizer.init(params)), batches)
+        return (probe.apply(params, x[held]).argmax(-1) == y[held]).mean()
+
+    keys, rng = jax.random.split(jax.random.key(0), len(settings.penalties)), np.random.default_rng(0)
+    data, shape = jax.device_put((tokens, label)), (settings.steps, settings.batch_size)
+    found = [accuracy(keys, np.divide(settings.penalties, len(rows)), rng.choice(rows, shape), *data) for rows in draws]
     return np.array(found)
 
 
