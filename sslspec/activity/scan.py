@@ -62,7 +62,7 @@ class ScannedBand:
 
     @functools.cached_property
     def active(self) -> np.ndarray:
-        """bool: in the core of a transmission while it is on."""
+        """True in the core of a transmission while it is on."""
         active = np.zeros(self.power_db.shape, bool)
         for found in self.findings:
             rows, own = found.rows_in(self.band)
@@ -78,7 +78,7 @@ class ScannedBand:
 
     @functools.cached_property
     def occupied(self) -> np.ndarray:
-        """bool (tiles,): has an active pixel."""
+        """A mask (tiles,) of those that have an active pixel."""
         return self.band.cut(self.active, False).any(axis=(1, 2))
 
 

@@ -13,21 +13,24 @@ class Transmission:
 
     Attributes:
         segment: The stretch of the recording within which its rows and bins count.
-        row_start, row_stop: Its rows.
-        bin_start, bin_stop: The bins of its core, down to about 13 dB below its peak.
-        time_start, time_stop: In seconds, on the clock of `Recording.times`.
+        row_start: Its rows run from here to `row_stop`.
+        bin_start: Its core, down to about 13 dB below its peak, runs from here to `bin_stop`.
+        time_start: In seconds, on the clock of `Recording.times`, as is `time_stop`.
         centre_hz: Midway between its flanks.
-        freq_low_hz, freq_high_hz, bandwidth_hz: The band that holds 99% of its power above the noise (ITU-R SM.443).
-        centre_bin, width_bins: That centre and bandwidth in bins, where bin b spans b to b + 1.
+        bandwidth_hz: Holds 99% of its power above the noise (ITU-R SM.443), from `freq_low_hz` to `freq_high_hz`.
+        centre_bin: Its centre in bins, where bin b spans b to b + 1.
+        width_bins: Its bandwidth in bins.
         peak_db: For IQ the power in its band, in dBFS; in a waterfall the level of its strongest bin.
         mean_db: Likewise, on average while it is on.
         snr_db: Of that mean, over the noise in its core or its strongest bin.
         packets: How many it has.
         on_share: The share of its rows in which it is on.
         wander: The standard deviation of its centre from row to row, as a share of its core.
-        cut_start, cut_stop: Whether it was on when the segment began; when that ended, or still is.
+        cut_start: Whether it was on when the segment began.
+        cut_stop: Whether it was on when the segment ended, or still is.
         clipped: Whether the receiver ran into its limits, so that levels and widths are off.
-        pulse_widths_s, gap_widths_s: For IQ, the commonest, shortest first.
+        pulse_widths_s: For IQ, the commonest, shortest first.
+        gap_widths_s: Likewise.
         deviation_hz: For IQ, half the distance between the tones of FSK.
     """
 
@@ -66,7 +69,7 @@ class Transmission:
 
     @property
     def place(self) -> float:
-        """Its centre in Hz: from the middle of the band if the tuning is not known, or in bins if nothing is."""
+        """Its centre in Hz; from the middle of the band if the tuning is not known, or in bins if nothing is."""
         if self.segment.frequencies_hz is not None:
             return self.centre_hz
         return self.centre_bin * (self.segment.bin_width_hz or 1.0)

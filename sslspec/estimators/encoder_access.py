@@ -17,7 +17,7 @@ class EncoderAccess:
 
     @property
     def variables_(self) -> dict[str, Any]:
-        """What `encoder_.apply` takes: `params`, and `batch_stats` if it has any."""
+        """The `params`, and any `batch_stats`, as `encoder_.apply` takes them."""
         return self._with_encoder().arrays["encoder"]
 
     @property

@@ -39,7 +39,8 @@ class SelfSupervisedEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, S
         >>> import numpy as np, sslspec
         >>> x = np.random.default_rng(0).normal(size=(64, 2, 128))
         >>> small = {"model.depth": 1, "model.width": 32}
-        >>> sslspec.SelfSupervisedEncoder("sgssc", epochs=1, overrides=small).fit_transform(x).shape
+        >>> encoder = sslspec.SelfSupervisedEncoder("sgssc", epochs=1, overrides=small)
+        >>> encoder.fit_transform(x).shape
         (64, 32)
     """
 

@@ -18,7 +18,7 @@ class Examples(Protocol):
 
 
 class ArrayExamples:
-    """Examples held in memory."""
+    """Examples held in memory. Each of the `columns` is (N, ...), and a key of the batches."""
 
     def __init__(self, **columns: np.ndarray) -> None:
         self.columns: Mapping[str, np.ndarray] = columns

@@ -154,7 +154,7 @@ class Recording:
 
     @functools.cached_property
     def times(self) -> np.ndarray | None:
-        """(rows,) seconds at each row's start: from 1970 UTC if the file is dated, else from the file's start.
+        """(rows,) seconds at each row's start, from 1970 UTC if the file is dated, else from the file's start.
 
         NaN for a file that gives no times, and None if none does.
         """
@@ -166,7 +166,7 @@ class Recording:
 
     @functools.cached_property
     def frequencies_hz(self) -> np.ndarray | None:
-        """The centre of each bin: (bins,), or (rows, bins) if the tuning changes. None if no file gives them."""
+        """(bins,) centres in Hz, or (rows, bins) if the tuning changes. None if no file gives them."""
         if all(segment.frequencies_hz is None for segment in self.segments):
             return None
         axes = np.full((len(self.segments), self.power_db.shape[1]), np.nan)

@@ -90,7 +90,7 @@ class Signals:
 
     @property
     def main(self) -> np.ndarray:
-        """bool (N,): the rows that speak for their recording, and take its label."""
+        """A mask (N,) of the rows that speak for their recording, and take its label."""
         return np.ones(len(self), bool) if self.boxes is None else self.boxes["main"]
 
     @property
@@ -152,7 +152,7 @@ class Signals:
         group: Any = None,
         source: str = "array",
     ) -> "Signals":
-        """Check and wrap arrays that are laid out as in an `.npz`.
+        """Check and wrap arrays that are laid out as in an .npz file.
 
         Args:
             x: Complex (N, L) holds radio frames. Without `kind` so does real (N, 2, L), and any other shape holds

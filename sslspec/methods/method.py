@@ -16,23 +16,42 @@ Metrics = dict[str, jax.Array]
 
 @dataclasses.dataclass(frozen=True)
 class EpochContext:
-    """What a method may look at to plan an epoch."""
+    """What a method may look at to plan an epoch.
+
+    Attributes:
+        epoch: Its number, from 0.
+        size: N, the number of examples.
+        rng: Fixed by the seed and the epoch.
+        embed: Gives every example's pooled vector (N, D) under the present weights. The table may be on disk: slice it.
+        previous_targets: Those of the plan before.
+        workers: For ops that go through all rows, so that the run's devices share them.
+    """
 
     epoch: int
-    size: int  # N
-    rng: np.random.Generator  # fixed by the seed and the epoch
-    embed: Callable[[], Table]  # every example's pooled vector (N, D) under the present weights
+    size: int
+    rng: np.random.Generator
+    embed: Callable[[], Table]
     previous_targets: Mapping[str, np.ndarray]
-    workers: Workers = ONE_DEVICE  # for ops that go through all rows, so that the run's devices share them
+    workers: Workers = ONE_DEVICE
 
 
 @dataclasses.dataclass(frozen=True)
 class EpochPlan:
-    order: np.ndarray  # (N,) examples to visit; some may repeat
-    targets: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)  # each (N, ...), added to the batches
-    reinitialise: tuple[str, ...] = ()  # the method's submodules to draw afresh
+    """What `Method.plan_epoch` decides.
+
+    Attributes:
+        order: (N,) examples to visit; some may repeat.
+        targets: Each (N, ...), added to the batches.
+        reinitialise: The method's submodules to draw afresh.
+        metrics: For the training curves.
+        collapse: Why the weights are useless. The loop then stops, and keeps those of the epoch before.
+    """
+
+    order: np.ndarray
+    targets: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    reinitialise: tuple[str, ...] = ()
     metrics: Mapping[str, float] = dataclasses.field(default_factory=dict)
-    collapse: str = ""  # why the weights are useless; the loop then stops and keeps those of the epoch before
+    collapse: str = ""
 
 
 class Method(nn.Module):

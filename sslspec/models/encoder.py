@@ -10,9 +10,17 @@ import jax
 
 
 class Encoded(NamedTuple):
-    pooled: jax.Array  # (B, D)
-    tokens: tuple[jax.Array, ...]  # each layer's (B, T, D), first to last; T and D may differ between layers
-    logits: jax.Array | None = None  # (B, classes), from an encoder that has a head of its own
+    """What an encoder returns.
+
+    Attributes:
+        pooled: (B, D).
+        tokens: Each layer's (B, T, D), first to last. T and D may differ between layers.
+        logits: (B, classes), from an encoder that has a head of its own.
+    """
+
+    pooled: jax.Array
+    tokens: tuple[jax.Array, ...]
+    logits: jax.Array | None = None
 
 
 class Encoder(nn.Module):

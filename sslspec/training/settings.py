@@ -7,6 +7,8 @@ from sslspec.errors import InputError
 
 @dataclasses.dataclass(frozen=True)
 class TrainSettings:
+    """The fields are a config's `train.` keys."""
+
     epochs: int | None = None  # the length of training; unset: `steps` steps, or `max_epochs` epochs if that is less
     steps: int = 0  # the length of training, unless `epochs` is set
     max_epochs: int = 200  # bounds `steps` on a small dataset
