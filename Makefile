@@ -5,7 +5,7 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/installed-$(EXTRAS)
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs install
 
 demo: install
 	$(BIN)/python launch.py --config=explore
@@ -18,6 +18,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Always afresh, since Sphinx does not see that a config has changed.
+docs: install
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs/site . build/docs
+	@echo "Open build/docs/README.html"
 
 install: $(INSTALLED)
 

@@ -2,20 +2,25 @@
 
 import contextlib
 import csv
+import doctest
 import json
 import pickle
 import re
 import shlex
-from datetime import datetime, timedelta
+import subprocess
+import sys
 from pathlib import Path
 
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 from sklearn.base import clone
 
 import sslspec
-from sslspec import cli
+from sslspec import cli, process
 from sslspec.runs.config_files import load_config
+from sslspec.simulate.sweeps import GONE_HZ, NEW_HZ, SITE
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -31,62 +36,55 @@ def commands(text):
     return [shlex.split(line, comments=True) for line in lines]
 
 
-def write_sweep(path, seed, newcomer=False):
-    """rtl_power's layout: three hops of 128 bins, with a station in the first and bursts in the second."""
-    rng = np.random.default_rng(seed)
-    power = rng.normal(-40, 0.7, (1024, 384))
-    power[:, 30:60] += 20
-    for start in range(10, 1024, 32):
-        power[start : start + 3, 200:204] += 15
-    if newcomer:
-        power[np.arange(1024), 265 + np.arange(1024) % 100] += 25
-        power[np.arange(1024) % 64 < 20, 262:372] += 12
-    with path.open("w") as file:
-        for row, values in enumerate(power):
-            stamp = f"{datetime(2024, 5, 20 + seed) + timedelta(seconds=10 * row):%Y-%m-%d, %H:%M:%S}"
-            for hop, levels in enumerate(values.reshape(3, 128)):
-                low, cells = 88_000_000 + hop * 640_000, ", ".join(f"{level:.2f}" for level in [*levels, levels[-1]])
-                print(f"{stamp}, {low}, {low + 640_000}, 5000.00, 64, {cells}", file=file)
-
-
 def rows(path):
-    with path.open(newline="") as file:
+    with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
+
+
+def at(table, hertz):
+    """The rows whose centre is within a station's half width of that frequency."""
+    return [row for row in table if abs(float(row["centre_hz"]) - hertz) < 25e3]
 
 
 @pytest.fixture(scope="module")
 def walked(tmp_path_factory, launch):
-    """A folder in which docs/catalogue.md has been followed, with the station named at step 4."""
-    folder = tmp_path_factory.mktemp("walk")
-    write_sweep(folder / "sweep.csv", 0)
-    write_sweep(folder / "tuesday.csv", 1, newcomer=True)
+    """A folder in which docs/catalogue.md has been followed on its built-in data, and one station named."""
+    folder, page = tmp_path_factory.mktemp("walk"), "".join(blocks("docs/catalogue.md", "sh"))
+    subprocess.run(
+        [sys.executable, *re.search(r"^python (-m \S+)", page, re.MULTILINE)[1].split()], cwd=folder, check=True
+    )
     with contextlib.chdir(folder):
-        for words in commands("".join(blocks("docs/catalogue.md", "sh"))):
-            if words[0] == "report":
-                station = rows(folder / "runs/roof/assignments.csv")[0]["cluster"]
-                (folder / "runs/roof/names.csv").write_text(f"cluster,name,occupied\n{station},{STATION},1\n")
+        for words in commands(page):
+            if words[0] == "view":  # it serves until it is stopped; this is the edit that it would save
+                (station,) = at(rows(folder / "runs/roof/emitters.csv"), GONE_HZ)
+                Path("runs/roof/emitter_names.csv").write_text(f"emitter,name\n{station['emitter']},{STATION}\n")
+                words = ["report", *words[1:]]
             launch(*words)
     return folder
 
 
+def test_the_walk_lists_each_emitter_once(walked):
+    emitters = rows(walked / "runs/roof/emitters.csv")
+    assert [len(at(emitters, hertz)) for hertz in SITE.emitters_hz] == [1] * len(emitters)
+
+
 def test_names_reach_the_prediction_and_the_export(walked):
-    tiles = rows(walked / "runs/tuesday/assignments.csv")
-    assert {tile["name"] for tile in tiles if tile["bin_start"] == "0"} == {STATION}
-    assert {tile["name"] for tile in tiles if tile["bin_start"] == "256"} == {"unknown"}
-    assert not {tile["name"] for tile in tiles if tile["bin_start"] == "128"} & {STATION, "unknown", "idle"}
-    (box,) = (box for box in rows(walked / "tuesday-boxes.csv") if box["name"] == STATION)
-    assert float(box["freq_low_hz"]) == pytest.approx(88_150_000, abs=10_000)
+    for table in "runs/tuesday/emitters.csv", "roof.csv":
+        found = rows(walked / table)
+        assert [row for row in found if row["name"] == STATION] == at(found, GONE_HZ) != []
+    gone, new = events = rows(walked / "runs/tuesday/events.csv")
+    assert [(gone["event"], gone["name"]), (new["event"], at(events, NEW_HZ))] == [("gone", STATION), ("new", [new])]
 
 
 def test_running_again_keeps_the_edited_names(walked, launch, monkeypatch):
     monkeypatch.chdir(walked)
-    names = Path("runs/roof/names.csv").read_bytes()
+    names = Path("runs/roof/emitter_names.csv").read_bytes()
     assert (
         "already finished" in launch("--config=explore", "--config.data.path=sweep.csv", "--workdir=runs/roof").stdout
     )
     refused = launch("--config=explore", "--config.data.path=tuesday.csv", "--workdir=runs/roof", check=False)
     assert (refused.returncode, len(refused.stderr.splitlines())) == (2, 1)
-    assert Path("runs/roof/names.csv").read_bytes() == names
+    assert Path("runs/roof/emitter_names.csv").read_bytes() == names
 
 
 def test_the_estimator_gives_the_launchers_result(walked):
@@ -100,9 +98,27 @@ def test_the_estimator_gives_the_launchers_result(walked):
 
 def test_the_python_examples_run(walked, monkeypatch, capsys):
     monkeypatch.chdir(walked)
-    for block in blocks("docs/python.md", "python"):
+    for block in blocks("docs/python.md", "python") + blocks("docs/activity.md", "python"):
         exec(block, {})
     assert STATION in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", sslspec.__all__)
+def test_each_public_name_is_in_the_reference_with_an_example_that_runs(name, walked, monkeypatch):
+    assert re.search(rf":: sslspec\.{name}\b", (ROOT / "docs/reference.md").read_text())
+    monkeypatch.chdir(walked)
+    monkeypatch.setattr(process, "_keep_freed_memory", lambda: None)  # later tests share this process
+    monkeypatch.setattr(process, "_keep_compiled_programs", lambda: None)
+    example = doctest.DocTestParser().get_doctest(getattr(sslspec, name).__doc__, {}, name, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed
+
+
+def test_the_notebook_runs(tmp_path):
+    """Its cells assert their own results."""
+    notebook = nbformat.read(ROOT / "docs/tour.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=tmp_path)
+    assert any("image/png" in output.get("data", ()) for cell in notebook.cells for output in cell.get("outputs", ()))
 
 
 def test_the_configs_page_runs(walked, launch, monkeypatch):
