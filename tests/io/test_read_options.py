@@ -91,6 +91,17 @@ def test_linear_power_is_converted(tmp_path, scale, averaged):
         np.testing.assert_allclose(recording.power_db[:60], 10 * np.log10(power[:60]), atol=1e-3)
 
 
+@pytest.mark.parametrize("averaged", [4, 30, 1000])
+@pytest.mark.parametrize("floor", [2, 20, 100])
+def test_linear_noise_at_the_level_of_decibels_is_known_by_its_skew(averaged, floor):
+    noise = np.random.default_rng(0).gamma(averaged, 1 / averaged, (512, 256)) * np.linspace(1, 1.2, 256)
+    noise[:, 60:64] += 1
+    noise[100:104, 20:40] += 1
+    np.testing.assert_allclose(Recording.from_array(floor * noise).power_db, 10 * np.log10(floor * noise), atol=1e-3)
+    in_db = (10 * np.log10(noise) + 20 + floor).astype(np.float32)
+    np.testing.assert_array_equal(Recording.from_array(in_db).power_db, in_db)
+
+
 @pytest.mark.parametrize(
     "change",
     [

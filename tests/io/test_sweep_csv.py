@@ -193,9 +193,11 @@ def test_adjacent_ranges_are_told_from_a_file_without_its_head(tmp_path, order, 
     assert (np.isnan(power) | (power == -10.0 - np.arange(5)[:, None])).all()
 
 
-@pytest.mark.parametrize("name", ["a.bin", "a.cf32", "a.csv", "a"])
-def test_hackrf_sweeps_binary_output_equals_its_text(tmp_path, caplog, name):
-    lines = ranges((2400, 100))
+@pytest.mark.parametrize(
+    ("name", "order"), [("a.bin", (2400, 100)), ("a.cf32", (120, 100)), ("a.csv", (140, 120, 100)), ("a", (100, 120))]
+)
+def test_hackrf_sweeps_binary_output_equals_its_text(tmp_path, caplog, name, order):
+    lines = ranges(order)
     fields = [line.split(",")[2:] for line in lines]
     records = b"".join(struct.pack("<IQQ5f", 36, int(f[0]), int(f[1]), *map(float, f[4:])) for f in fields)
     (tmp_path / name).write_bytes(records)

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import unicodedata
 
@@ -6,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sslspec.errors import InputError
-from sslspec.results.names import Names, read_names, write_names
+from sslspec.results.names import Names, names_in, read_names, write_emitter_names, write_names
 
 TYPED = st.text(st.characters(exclude_categories=["C", "Zl", "Zp"]))
 DEFAULTS = Names(("idle", "868.1 MHz, 2 kHz", "c"), (False, True, True), (False, True, True))
@@ -65,3 +66,19 @@ def test_occupied_may_be_left_out(tmp_path):
 def test_a_bad_edit_is_named(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("file", ["names.csv", "emitter_names.csv"])
+def test_another_models_names_are_refused_and_those_that_do_not_say_are_taken(tmp_path, file):
+    def write(model):
+        names = dataclasses.replace(own, name=("x", "y", "z"), emitter_name=("x",), model=model)
+        write_names(path, names) if file == "names.csv" else write_emitter_names(path, names, [0], [""])
+
+    own, path = dataclasses.replace(DEFAULTS.with_emitters({0: ""}), model="m1"), tmp_path / file
+    write("m2")
+    with pytest.raises(InputError, match=r"another model \(m2\)"):
+        names_in(tmp_path, own)
+    for model in "m1", "":
+        write(model)
+        taken = names_in(tmp_path, own)
+        assert "x" in (taken.name[0], taken.emitter_name[0])

@@ -21,6 +21,7 @@ _STAMPS = (
 )
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _QUANTITY = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([kmg]?)(hz|sps|)(?![a-z\d])", re.IGNORECASE)
+_WITH_COMMAS = re.compile(r"(?<![a-z\d.,])(\d+(?:,\d+)+)(?=([kmg]?)(hz|sps|)(?![a-z\d]|\.\d))", re.IGNORECASE)
 _PREFIXES = {"": "e0", "k": "e3", "m": "e6", "g": "e9"}
 # URH writes `433_92MHz-2_4MSps-2MHz`, with the bandwidth last. Elsewhere `1_433MHz` is the first take at 433 MHz.
 _URH = re.compile(r"Hz-[\d_]+[kmg]?sps|\.complex\w*$", re.IGNORECASE)
@@ -44,7 +45,7 @@ def from_name(path: Path, timezone: str) -> Named:
             name = name if start_time is None else name.replace(stamp[0], " ")
     if gqrx:
         return Named(float(gqrx[2]) or None, float(gqrx[1]), start_time)
-    name = _DATE.sub("date", name)
+    name = _WITH_COMMAS.sub(_without_commas, _DATE.sub("date", name))
     if _URH.search(name):
         name = _URH_POINT.sub(r"\1.", _URH_BANDWIDTH.sub("", name))
     rates, centres = [], []
@@ -55,6 +56,16 @@ def from_name(path: Path, timezone: str) -> Named:
         elif unit or prefix == "M" or (prefix and "." in number):  # 10m is a distance, and 5G a network
             centres.append(value)
     return Named(max(rates, default=None) or None, max(centres, default=None), start_time)
+
+
+def _without_commas(match: re.Match[str]) -> str:
+    """`433,92MHz` has a decimal comma and `433,920kHz` groups thousands. `1,090MHz` may do either, and says nothing."""
+    number, prefix, unit = (part.lower() for part in match.groups())
+    if not re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", number):
+        return number.replace(",", ".", 1) if number.count(",") == 1 else number
+    if prefix in ("", "k"):
+        return number.replace(",", "")
+    return "x" if prefix == "m" and unit != "sps" and number.index(",") == 1 else number.replace(",", ".")
 
 
 def _seconds(stamp: re.Match[str], zone: dt.tzinfo) -> float | None:

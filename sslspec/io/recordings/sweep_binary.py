@@ -29,9 +29,9 @@ def is_sweep_binary(start: bytes) -> bool:
 
 
 def read_sweep_binary(path: Path, options: ReadOptions, spool: Spool) -> list[Segment]:
-    """The file holds no times."""
+    """The file holds no times. Nobody cuts the head off one, as they do with lines of text."""
     hops = Hops(path)
-    rows, finder, sweeps, cut = SweepRows(hops, spool), SweepFinder(hops), 0, False
+    rows, finder, sweeps, cut = SweepRows(hops, spool), SweepFinder(hops, has_its_head=True), 0, False
     with path.open("rb") as file:
         size, low, high = _HEADER.unpack(file.read(_HEADER.size))
         bins, width = (size - _EDGE_BYTES) // 4, high - low

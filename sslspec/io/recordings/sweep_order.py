@@ -16,10 +16,11 @@ class SweepFinder:
 
     A sweep ends when a hop repeats. If that were all, one lost first hop would shift every later sweep; so a sweep also
     ends where the hops start over. They rise within each range, and the first sweep shows the order of the ranges.
+    With `has_its_head`, the first line is known to be the first of a sweep.
     """
 
-    def __init__(self, hops: Hops) -> None:
-        self._hops = hops
+    def __init__(self, hops: Hops, *, has_its_head: bool = False) -> None:
+        self._hops, self._has_its_head = hops, has_its_head
         self._open = np.zeros(0, np.int32)  # the hops of the sweep that the last block ended in
         self._seen = np.zeros(MAX_HOPS, np.int64)
         self._restarts = 0
@@ -36,7 +37,8 @@ class SweepFinder:
         widths = self._hops.column("high_hz") - lows
         if self._ranges is None and (previous >= 0).any():
             first = hop[: np.argmax(previous >= 0)]
-            self._ranges, self._restarts = _ranges(lows[first], widths[first], None if carried else seconds_of), 0
+            self._ranges = _ranges(lows[first], widths[first], self._has_its_head, None if carried else seconds_of)
+            self._restarts = 0
         places = lows
         if self._ranges is not None:
             edges, turns = self._ranges
@@ -61,7 +63,7 @@ class SweepFinder:
 
 
 def _ranges(
-    low: np.ndarray, width: np.ndarray, seconds_of: Callable[[int], float] | None
+    low: np.ndarray, width: np.ndarray, has_its_head: bool, seconds_of: Callable[[int], float] | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The ranges' rising lower edges and their turns in a sweep, from the lines up to the first repeated hop.
 
@@ -70,6 +72,7 @@ def _ranges(
     step, lowest = low - np.roll(low, 1), int(low.argmin())
     jumped = (step < -_LONGEST_STEP_BACK * width) | (step > _LONGEST_STEP_ON * width)
     jumped[lowest] = True
+    jumped[0] |= has_its_head
     if seconds_of and lowest:  # only the clock tells 120:140 and then 100:120 from a file that starts mid-sweep
         jumped[0] |= seconds_of(len(low)) - seconds_of(len(low) - 1) > seconds_of(lowest) - seconds_of(lowest - 1)
     entries, spans = np.sort(low[jumped]), width[jumped][np.argsort(low[jumped])]
