@@ -1,6 +1,7 @@
 """The server and its guards. It has no route to any file: a session answers with data of its own making."""
 
 import contextlib
+import html
 import json
 import secrets
 import socketserver
@@ -14,9 +15,10 @@ from sslspec.errors import InputError, SslspecError
 
 _ADDRESS = "127.0.0.1"
 _MOST_BODY_BYTES = 1 << 20
+_WAITING = '<!doctype html><title>sslspec</title><link rel="icon" href="data:,"><p>{}<p>This page tries again by itself.'
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Referrer-Policy": "no-referrer",
+    "Referrer-Policy": "same-origin",  # with none at all, some browsers send no Origin either
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -87,8 +89,8 @@ def _application(session: Session, token: str) -> bottle.Bottle:
             if action:
                 return {"error": str(error)}
             # The page comes by itself once a watch has begun, or a table is mended.
-            bottle.response.headers.update({"Content-Type": "text/plain; charset=utf-8", "Refresh": "3"})
-            return str(error)
+            bottle.response.set_header("Refresh", "3")
+            return _WAITING.format(html.escape(str(error)))
         except (KeyError, TypeError, ValueError) as error:
             return {"error": f"the request is not understood ({error!r})"}
 
