@@ -15,7 +15,7 @@ from sslspec.errors import InputError, SslspecError
 
 _ADDRESS = "127.0.0.1"
 _MOST_BODY_BYTES = 1 << 20
-_WAITING = '<!doctype html><title>sslspec</title><link rel="icon" href="data:,"><p>{}<p>This page tries again by itself.'
+_WAITING = '<!doctype html><title>sslspec</title><link rel="icon" href="data:,"><p>{}<p>This page keeps trying.'
 _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",  # with none at all, some browsers send no Origin either

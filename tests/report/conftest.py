@@ -37,6 +37,7 @@ def open_page(browser):
             context.close()
         contexts[:] = [browser.new_context(**(screen if phone else {"viewport": {"width": 1280, "height": 800}}))]
         page = contexts[0].new_page()
+        page.set_default_timeout(120_000)  # a refit compiles, on a machine that may be busy
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("console", lambda message: problems.append(message.text) if message.type == "error" else None)
         page.on("request", lambda sent: None if sent.url.startswith((own, "blob:")) else problems.append(sent.url))

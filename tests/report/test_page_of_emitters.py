@@ -8,6 +8,7 @@ from sslspec.report.packing import unpack, unpack_levels
 from sslspec.report.traces import pack_traces
 from sslspec.results.store import load_store
 from sslspec.runs.clustering import outputs
+from sslspec.runs.config_files import load_config
 from tests.report.driving import choose, column, name_it, point, settle, tip_at
 from tests.report.toy_run import catalogue_of, noise, recording, segment, write_run
 from tests.report.toy_site import METERS, NEIGHBOUR, SPUR, STATION, rows_of, write_sweep
@@ -40,7 +41,13 @@ def test_the_table_sorts_filters_copies_and_is_linked_to_the_waterfall(site, ope
     written = [float(row["centre_hz"]) for row in rows_of(site / "emitters.csv")]
     assert [float(line[header.index("centre_hz")]) for line in lines] == written[1:3]
 
+    choose(page, SPUR)
+    page.click("#emitter-facts button")
+    assert float(page.evaluate("navigator.clipboard.readText()")) == written[2]
+
     page.fill("#filter", "")
+    page.click("#emitter-close")
+    settle(page)
     page.mouse.click(*point(page, 165 / 200, 42 / 300))
     assert page.inner_text("[aria-selected=true] .centre_hz").startswith(METERS)
     assert page.inner_text("#box-title").startswith("Transmission 2 of 10")
@@ -93,6 +100,31 @@ def test_a_file_warns_before_it_loses_a_name_and_a_dismissed_spur_counts_nowhere
     assert column(page, "name")[0].startswith(MARKUP) and page.locator("b, img").count() == 0
 
 
+def test_a_kind_that_is_named_idle_is_dismissed_and_can_be_restored(site, open_page):
+    page = open_page(site / "report.html")
+    choose(page, METERS)
+    page.fill("#kind-name", "Idle")
+    page.press("#kind-name", "Enter")
+    assert page.inner_text("tr.dismissed .centre_hz").startswith(METERS)
+    page.click("#dismiss")
+    assert page.locator("tr.dismissed").count() == 0
+
+
+def test_crowded_labels_are_those_of_the_strongest_and_stand_clear_of_the_trace(tmp_path, open_page):
+    power, levels = noise(64, 1000), np.tile([10, 12, 30, 14, 11], 9)
+    for number, level in enumerate(levels):
+        power[:, 50 + 20 * number : 54 + 20 * number] += level
+    np.save(tmp_path / "band.npy", power)
+    tuning = {"data.path": str(tmp_path / "band.npy"), "data.center_hz": 100e6, "data.sample_rate_hz": 10e6}
+    jobs.run(load_config("explore", tuning), tmp_path / "run")
+    page = open_page(tmp_path / "run/report.html")
+    shown = np.array(page.locator("#labels span").all_inner_texts(), float)
+    strong = 95.515 + 0.2 * np.flatnonzero(levels == 30)
+    assert len(shown) < len(levels) and np.abs(shown - strong[:, None]).min(1).max() < 0.02
+    labels, trace = (page.locator(part).bounding_box() for part in ("#labels", "#spectrum"))
+    assert labels["y"] + labels["height"] <= trace["y"]
+
+
 def test_a_prediction_leads_with_its_events_names_its_model_and_keeps_its_colours(site, tmp_path, open_page):
     def colours(folder):
         page = open_page(folder / "report.html")
@@ -125,6 +157,8 @@ def test_on_a_phone_it_pinches_reads_out_and_shows_the_effect_of_a_choice(site, 
     choose(page, METERS)
     waterfall, panel = (page.locator(part).bounding_box() for part in ("#waterfall canvas", "#name"))
     assert 0 < waterfall["y"] < waterfall["y"] + waterfall["height"] < panel["y"] < 800
+    page.tap("#dismiss")
+    assert 0 < page.locator("#undo").bounding_box()["y"] < 800
 
 
 def test_each_line_of_stacked_captures_names_the_file_that_it_shows(tmp_path, open_page):

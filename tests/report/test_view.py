@@ -15,7 +15,7 @@ from sslspec.runs.clustering.export import export
 from sslspec.runs.config_files import load_config
 from sslspec.runs.folder import locked
 from sslspec.watch.job import WatchOptions, watch
-from tests.report.driving import choose, column, name_it, tip_at, viewing, wait_for_status
+from tests.report.driving import choose, column, name_it, settle, tip_at, viewing, wait_for_status
 from tests.report.toy_site import METERS, NEIGHBOUR, SPUR, STATION, rows_of, write_sweep
 
 
@@ -179,3 +179,16 @@ def test_a_transmission_of_iq_opens_with_its_envelope_and_frequency(tmp_path, op
     page.keyboard.press("n")
     page.wait_for_selector("#box-frequency canvas")
     assert ".cu8" in page.text_content("#file-list") and page.is_visible("#box-envelope canvas")
+
+    def latest_times():
+        settle(page)
+        for trace in "envelope", "frequency":
+            box = page.locator(f"#box-{trace} .u-over").bounding_box()
+            page.mouse.move(box["x"] + box["width"] - 1, box["y"] + 9)
+            yield float(page.inner_text("#tip").split()[2])
+
+    whole = list(latest_times())
+    page.click("#box-envelope .u-over")
+    assert list(latest_times()) == pytest.approx([0.6 * whole[0]] * 2, rel=0.03)  # a fifth, about the middle
+    page.dblclick("#box-frequency .u-over")
+    assert list(latest_times()) == whole

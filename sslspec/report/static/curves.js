@@ -64,7 +64,7 @@ class Curves {
       series: [{}, ...lines.map(series), ...banded.flatMap(() => [0, 1].map(() => series({ width: 0 })))],
       bands: banded.map((line, i) => ({ series: [bandAt(i) + 1, bandAt(i)], fill: css(line.colour, 0.16) })),
     };
-    this.plot = new uPlot(settings, columns, this.host);
+    this.plot = new uPlot({ ...settings, hooks: { setScale: [() => this.onZoom?.()] } }, columns, this.host);
   }
 
   readout(event) {

@@ -41,9 +41,11 @@ function undo() {
   showUnsaved();
 }
 
+const meansIdle = name =>
+  /^idle$/i.test(name) || data.names.name.some((other, kind) => other === name && !data.names.found_occupied[kind]);
+
 function rename(group, name) {
-  const isIdleKind = (other, cluster) => other === name && !data.names.found_occupied[cluster];
-  if ((name === "idle" || data.names.name.some(isIdleKind)) && !group.dismissed) return dismiss(group, true);
+  if (meansIdle(name) && !group.dismissed) return dismiss(group, true);
   const rows = group.members.map(one => changeOf(one, { name }));
   edit(name ? `named ${titleOf(group)} “${name}”` : `cleared the name of ${titleOf(group)}`, rows);
 }

@@ -4,7 +4,8 @@ const LISTED_BOXES = 100;
 const MERGE_CHOICES = 300;
 
 const whenText = text => text && String(text).replace("T", " ").slice(0, 19);
-const pulseText = widths => widths && `${widths.replaceAll(" ", " / ")} µs`;
+const withCommas = number => Number(number).toLocaleString("en");
+const pulseText = widths => widths && `${widths.replace(/[\d.]+/g, withCommas).replaceAll(" ", "/")} µs`;
 
 function emitterFacts(one) {
   if (holdsTiles()) return one.facts;
@@ -16,7 +17,8 @@ function emitterFacts(one) {
   return [
     ["Frequency", place || placeText(one)],
     ["Bandwidth", one.bandwidth_hz && widthText(one.bandwidth_hz)],
-    ["Mean", `${fixed(one.mean_db, 1)} dB, SNR ${fixed(one.snr_db)} dB${one.clipped ? ", clipped" : ""}`],
+    ["Peak, mean", `${fixed(one.peak_db, 1)}, ${fixed(one.mean_db, 1)} dB`],
+    ["SNR", `${fixed(one.snr_db)} dB${one.clipped ? ", clipped" : ""}`],
     ["Signal", one.signal],
     ["Gaps", pulseText(one.gap_widths_us)],
     ["Service", [one.service, one.listed === false && "not listed"].filter(Boolean).join(", ")],
@@ -146,8 +148,11 @@ function onName(field, take) {
 
 onName(byId("name"), (name, one) => rename(one.group, name || (holdsTiles() ? data.foundNames[one.cluster] : "")));
 onName(byId("kind-name"), (text, { cluster }) => {
-  const name = text || data.foundNames[cluster];
-  edit(`named kind ${cluster} “${name}”`, [{ table: "cluster", key: cluster, cells: { name } }]);
+  const name = text || data.foundNames[cluster],
+    [label, cells] = meansIdle(name)
+      ? [`dismissed kind ${cluster}`, { occupied: false }]
+      : [`named kind ${cluster} “${name}”`, { name }];
+  edit(label, [{ table: "cluster", key: cluster, cells }]);
 });
 byId("dismiss").onclick = () => dismiss(chosenGroup(), !chosenGroup().dismissed);
 byId("zoom-to").onclick = () => zoomTo(state.chosen);

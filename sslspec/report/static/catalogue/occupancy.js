@@ -1,6 +1,7 @@
 // Occupancy of the pane in view, by frequency and by time: of the chosen emitter, or of all that are not dismissed.
 
 const TIME_SLOTS = 48;
+const FEW_BOXES = 2000;
 const airtime = new Curves(byId("airtime")),
   timetablePlot = new Plot(byId("timetable"));
 
@@ -78,10 +79,10 @@ async function drawOccupancy() {
   byId("occupancy-of").textContent = state.chosen ? ` of ${titleOf(chosenGroup())}` : "";
 }
 
-// It is drawn only while it can be seen, so that it never slows the work above it.
+// With many boxes it is drawn only while it can be seen, so that it never slows the work above it.
 let occupancyShows = false;
 addEventListener("beforeprint", () => drawOccupancy());
-const refreshOccupancy = () => occupancyShows && state.pane && drawOccupancy();
+const refreshOccupancy = () => state.pane && (occupancyShows || boxes.count <= FEW_BOXES) && drawOccupancy();
 new IntersectionObserver(entries => refreshOccupancy((occupancyShows = entries.at(-1).isIntersecting))).observe(
   byId("timetable"),
 );

@@ -67,8 +67,10 @@ function isActiveAt(tile, frequency) {
 /** Labels stand in lanes above the trace. A faint emitter never takes room that a stronger one needed. */
 function drawLabels(view, pixels) {
   const lanes = range(LABEL_LANES).map(() => []),
-    crowdedOut = [];
+    crowdedOut = [],
+    written = new Set();
   const nodes = labelled(view, pixels).flatMap(({ at, text, emitter }) => {
+    if (!emitter.group.named && written.size === written.add(text).size) return [];
     const half = (text.length * LETTER_WIDTH) / 2 + 5,
       middle = clamp(at, half - 5, pixels.width - half + 5);
     const isFree = taken => taken.every(other => Math.abs(other.middle - middle) >= other.half + half);

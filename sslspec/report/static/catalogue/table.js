@@ -1,7 +1,8 @@
 // The table of emitters, to sort, filter and copy. It is one stop for the Tab key, and the arrow keys move within it.
 
 const LINES_AT_ONCE = 200;
-const fixed = (value, decimals = 0) => (Number.isFinite(value) ? value.toFixed(decimals) : "");
+const fixed = (value, decimals = 0) =>
+  Number.isFinite(value) ? value.toFixed(decimals).replace(/^-(?=[0.]+$)/, "") : "";
 
 /**
  * A column is sorted and copied by its value, and shown as its text. One that `falls` is sorted from the largest,
@@ -84,7 +85,7 @@ function heading(column) {
 function line(group, columns) {
   const cells = columns.map(column => element("td", { className: cellClass(column) }, column.text(group)));
   cells[0].prepend(swatch(group.colour));
-  Object.assign(cells.at(-1), { title: group.name }).replaceChildren(...nameParts(group));
+  cells.at(-1).replaceChildren(element("div", { title: group.name }, ...nameParts(group)));
   return element("tr", { className: group.dismissed ? "dismissed" : "", group }, ...cells);
 }
 
@@ -95,6 +96,7 @@ function drawTable() {
     Object.assign(order, holdsTiles() ? { key: "share", falling: true } : { key: "snr_db", falling: true });
   listed = sortedGroups(tableColumns());
   lineCount = Math.max(lineCount, listed.indexOf(chosenGroup()) + 1);
+  byId("emitters").classList.toggle("keyed", Boolean(data.emitters?.signal.some(Boolean)));
   tHead.replaceChildren(element("tr", {}, ...columns.map(heading)));
   tBodies[0].replaceChildren(...listed.slice(0, lineCount).map(group => line(group, columns)));
   byId("more-lines").hidden = listed.length <= lineCount;

@@ -42,15 +42,14 @@ function drawBoxPicture() {
   const { box } = state,
     host = byId("box-picture");
   if (box === null) return;
-  const { pane, top } = segmentOf(box),
+  const { pane, clock } = segmentOf(box),
     own = { top: boxes.top[box], bottom: boxes.top[box] + boxes.rows[box] };
   const view = holdsTiles() ? { ...own, low: boxes.low[box], high: boxes.high[box] } : viewAround(box, ROOM);
   const plot = boxPlot.reset(host.clientWidth, host.clientHeight, { left: 76, right: 8, top: 6, bottom: 36 });
   const { db, width, height, stripes } = resample(pane, view, plot.width, plot.height);
   paintPower(plot.canvas, width, height, db);
-  plot.axes(frequencyTicks(pane, view.low, view.high, width), {
-    ticks: timeTicks(pane, view.top, view.bottom, height).ticks,
-  });
+  const { label, ticks } = timeTicks(pane, view.top, view.bottom, height);
+  plot.axes(frequencyTicks(pane, view.low, view.high, width), { label: clock !== "date" && label, ticks });
   if (!holdsTiles()) outline(plot, view, box, "stroke-opacity: 0.5; stroke-dasharray: 3");
   const columns = clamp(Math.round(stripes[0].right - stripes[0].left), 2, 512),
     [xs, across] = columnFrequencies(pane, view, columns);
@@ -60,11 +59,12 @@ function drawBoxPicture() {
   });
   const { patch } = stripesOf(pane, view, 1)[0],
     coarse = patch.rowStep * patch.binStep > 1 && !closeup.patch;
-  byId("box-note").textContent =
-    closeup.note ??
-    (!served && (coarse || (data.hasSamples && !closeup.traces))
-      ? "This file holds less of it than sslspec view shows."
-      : "");
+  const lacking = !served && (coarse || (data.hasSamples && !closeup.traces));
+  const notes = [
+    closeup.traces && "Click or drag in a trace to see its pulses; double-click for all.",
+    closeup.note ?? (lacking && "This file holds less of it than sslspec view shows."),
+  ];
+  byId("box-note").textContent = notes.filter(Boolean).join(" ");
 }
 
 /** What there is to know of a box beyond its row: from the server, or from the few that the file holds. */
@@ -80,8 +80,11 @@ async function drawBox() {
   if (box === null) return;
   const own = boxesOf(chosenGroup()),
     place = own.indexOf(box);
-  const title = `${holdsTiles() ? "Tile" : "Transmission"} ${place + 1} of ${own.length.toLocaleString("en")}`;
-  byId("box-title").replaceChildren(swatch(chosenGroup().colour), `${title} · ${titleOf(chosenGroup())}`);
+  byId("box-title").replaceChildren(
+    swatch(chosenGroup().colour),
+    element("span", { id: "box-noun" }, holdsTiles() ? "Tile " : "Transmission "),
+    `${place + 1} of ${own.length.toLocaleString("en")} · ${titleOf(chosenGroup())}`,
+  );
   const found = await closeupOf(box);
   if (found.patch) await addPatch(found.patch);
   if (box !== state.box) return;

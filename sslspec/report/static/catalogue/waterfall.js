@@ -1,5 +1,6 @@
 // The waterfall. A view is `low` to `high` across and rows `top` to `bottom` of a pane.
 
+const MOST_RINGS = 200;
 const waterfallPlot = new Plot(byId("waterfall"));
 const margins = () => ({ left: innerWidth < 600 ? 62 : 92, right: 8 });
 const wholeView = ({ low, high, rows } = state.pane) => ({ low, high, top: 0, bottom: rows });
@@ -34,6 +35,7 @@ function drawWaterfall(quick = false) {
   const times = timeTicks(pane, view.top, view.bottom, plot.height);
   plot.axes(frequencyTicks(pane, view.low, view.high, plot.width), fitted(times, plot));
   drawSeams(plot);
+  ringChosenBoxes(plot);
   if (state.box !== null && segmentOf(state.box).pane === pane) outline(plot, view, state.box, "stroke-width: 1.5");
   for (const one of chosenGroup()?.members.filter(member => member.pane === pane) ?? []) {
     const [left, right] = [one.low, one.high].map(edge => placeIn(view, edge, 0)[0]);
@@ -41,6 +43,16 @@ function drawWaterfall(quick = false) {
   }
   drawSpectrum(view, pixels);
   if (!quick) showResolution();
+}
+
+/** A box of a few pixels would be lost among the others, whatever its colour. */
+function ringChosenBoxes(plot) {
+  const { pane, view } = state,
+    members = holdsTiles() ? [] : (chosenGroup()?.members ?? []);
+  if (sum(members.map(one => one.boxes.length)) > MOST_RINGS) return;
+  const isThin = box => (boxes.rows[box] * plot.height) / (view.bottom - view.top) < 6;
+  for (const box of members.flatMap(one => one.boxes))
+    if (segmentOf(box).pane === pane && isThin(box)) outline(plot, view, box, `stroke: ${css(chosenGroup().colour)}`);
 }
 
 /** Where a file or a pause begins. */
