@@ -15,7 +15,7 @@ from sslspec.activity.units import format_duration, format_frequency, format_pla
 from sslspec.errors import InputError
 from sslspec.explore.events.detector import EventDetector
 from sslspec.explore.events.looks import Look
-from sslspec.explore.events.senders import LASTING_SECONDS, Hearing
+from sslspec.explore.events.senders import FRAGMENT_SECONDS, LASTING_SECONDS, Hearing
 from sslspec.explore.model import ExploreModel
 from sslspec.explore.places import Place
 from sslspec.features.describer import Described
@@ -107,10 +107,9 @@ class Watcher:
             self._outputs.add_look(look)
         self._hear_ended(ended)
         self._marks.append((self._detector.looks.clock, part.after))
-        self._commit(events + self._detector.decide())
         if not self._detector.slow and looks and self._is_time_to_peek(looks, part.behind):
             self._peek(stream)
-            self._commit(self._detector.decide())
+        self._commit(events + self._detector.decide())
 
     def _gap(self, gap: Gap) -> None:
         detail = _GAPS[gap.cause].format(format_duration(gap.seconds, "s"))
@@ -141,10 +140,11 @@ class Watcher:
             self._open = [one for one in self._open if (one.found.row_start, one.found.bin_start) not in begun]
 
     def _is_time_to_peek(self, looks: list[Look], behind: bool) -> bool:
-        """Soon after anything has set in, if there is time to spare; else now and then."""
+        """Soon after an onset if there is time to spare; before a stranger is judged; and else now and then."""
         self._recent.extend(look.power_db for look in looks)
         onset = np.nan_to_num(np.diff(np.array(self._recent), axis=0)).max(initial=0) > _ONSET_DB
-        return (onset and not behind) or self._detector.looks.clock - self._peeked > _IDLE_PEEK_SECONDS
+        waited = self._detector.looks.clock - self._peeked
+        return (onset and not behind) or waited > _IDLE_PEEK_SECONDS or self._detector.has_stranger_due()
 
     def _peek(self, stream: Stream) -> None:
         """Hear what the tracker has not given out yet. A jammer never ends."""
@@ -153,6 +153,7 @@ class Watcher:
             dataclasses.replace(one, cut_stop=one.cut_stop or one.row_stop + gap_rows >= stream.rows)
             for one in stream.tracker.so_far()
         ]
+        found = [one for one in found if not one.cut_stop or one.duration >= FRAGMENT_SECONDS]
         keys = [(one.row_start, one.bin_start) for one in found]
         known = {key: self._described[key] for key in keys if key in self._described}
         if fresh := {key: one for key, one in zip(keys, found, strict=True) if key not in known}:

@@ -152,16 +152,21 @@ def test_a_writer_that_is_ahead_of_the_clock_waits_and_loses_nothing(tmp_path):
     assert [block.continues for block in items] == [False] + [True] * (len(items) - 1) and items[0].segment.dated
 
 
-def test_what_a_slow_reader_misses_is_reported_and_shifts_nothing(tmp_path):
+@pytest.mark.parametrize("pause", [0.5, 0], ids=["midway", "at the end"])
+def test_what_a_slow_reader_misses_is_reported_and_shifts_nothing(tmp_path, pause):
     content, may_go_on, flooded = (IQ * 40)[:-3], threading.Event(), threading.Event()
 
     def write(file):
         file.write(content[:1001])
         may_go_on.wait()
         file.write(content[1001:-9000])
-        flooded.set()
-        time.sleep(0.5)
+        if pause:
+            flooded.set()
+        time.sleep(pause)
         file.write(content[-9000:])
+        file.close()
+        time.sleep(0.2)
+        flooded.set()
 
     (tmp_path / "a.cu8").write_bytes(content)
     options = ReadOptions(fft_size=128, format="cu8", sample_rate_hz=1e9)
@@ -182,7 +187,9 @@ def test_iq_is_timed_anew_after_a_stall():
     decoder = IqDecoder(Path("-"), ENCODINGS[".cu8"], ReadOptions(sample_rate_hz=128.0))
     start = dt.datetime(2024, 1, 1, tzinfo=dt.UTC).timestamp()
     found = [next(decoder.feed(Chunk(IQ[:256], 256 * n, start + late))) for n, late in enumerate([1, 2.3, 63])]
-    assert [(b.segment.times(np.array(0)) - start, b.continues) for b in found] == [(0, False), (1, True), (62, False)]
+    assert [block.continues for block in found] == [False, True, False]
+    # A chunk that is only late moves the clock by no more than a crystal may drift.
+    assert [b.segment.times(np.array(0)) - start for b in found] == pytest.approx([0, 1.0002, 62], abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,10 @@ class EventDetector:
         candidate = self._senders.candidate_of(hearing) if hearing.emitter < 0 else None
         return candidate.emitter if candidate else hearing.emitter
 
+    def has_stranger_due(self) -> bool:
+        """Whether `decide` would judge a transmission that no emitter accounts for."""
+        return any(one.due <= self.looks.clock and self.emitter_of(one) < 0 for one in self._hearings)
+
     def cluster_of(self, emitter: int) -> int:
         if 0 <= emitter < len(self._model.places):
             return self._model.places[emitter].cluster
@@ -133,7 +137,7 @@ class EventDetector:
 
     def gap(self, time: float, source: str, detail: str) -> Event:
         self.next_id += 1
-        return event_of(self.next_id - 1, "gap", detail, time=time, dated=time > EARLIEST_DATE, source=source)
+        return event_of(self.next_id - 1, "gap", detail, time=time, dated=bool(time > EARLIEST_DATE), source=source)
 
     def state(self) -> dict[str, np.ndarray]:
         """All that a detector of the same model needs to `resume` from here."""

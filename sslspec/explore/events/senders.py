@@ -22,8 +22,8 @@ _AT_HOME = 1.3  # of the familiar distance: on its own channel, an emitter has t
 _SAME_KIND = 1.5  # of the familiar distance: a few transmissions of a stranger show little of its spread
 _ANALOGUE = ("carrier", "AM", "SSB", "FM")
 _FIRST_PLACES = 2
-_LONGEST_MOVER_SECONDS = 3.0
-_FRAGMENT_SECONDS = 0.25  # a shorter part of a transmission may look like any kind
+FRAGMENT_SECONDS = 0.4  # a shorter part of a transmission may look like any kind
+_LONGEST_BURST_SECONDS = 3.0
 _KEPT_POINTS = 6
 _CLEAR_ROWS, _CLEAR_PIXELS, _FAINT_REPEATS = 4, 500, 3
 _FORGOTTEN_SECONDS = 600.0
@@ -42,8 +42,8 @@ class Hearing(NamedTuple):
 
     @property
     def due(self) -> float:
-        """From when on it can be judged."""
-        return min(self.stop, self.start + _FRAGMENT_SECONDS)
+        """From when on it can be judged. A stranger may be the splatter of one that has just begun."""
+        return min(self.stop if self.emitter >= 0 else np.inf, self.start + FRAGMENT_SECONDS)
 
 
 class Senders:
@@ -106,7 +106,7 @@ class Senders:
 
     def _may_move_to(self, one: Candidate, hearing: Hearing) -> bool:
         return (
-            hearing.stop - hearing.start < _LONGEST_MOVER_SECONDS
+            hearing.stop - hearing.start < _LONGEST_BURST_SECONDS
             and (one.place.moves or one.heard <= hearing.start)
             and (not self._by_place or abs(one.level_db - hearing.found.mean_db) < _ALIKE_DB)
         )
@@ -119,7 +119,7 @@ class Senders:
         one = self.candidate_of(hearing) or self._candidates.add(
             Candidate(found.place, found.place, found.core_width, -np.inf, -1, hearing.cluster, found.mean_db)
         )
-        if found.cut_stop and one.emitter >= 0 and hearing.stop - hearing.start < _LONGEST_MOVER_SECONDS:
+        if found.cut_stop and one.emitter >= 0 and hearing.stop - hearing.start < _LONGEST_BURST_SECONDS:
             return  # if it lasts, it may yet turn out to be another's
         if hearing.start - one.heard > _FORGOTTEN_SECONDS:
             one.evidence = 0.0
@@ -141,7 +141,10 @@ class Senders:
         found, seconds = hearing.found, hearing.stop - hearing.start
         rows, bins = found.row_stop - found.row_start, found.bin_stop - found.bin_start
         is_floor = 3 * bins > found.segment.bins and (seconds >= LASTING_SECONDS or found.cut_stop)
-        is_fragment = found.cut_start != found.cut_stop and seconds < _FRAGMENT_SECONDS
+        is_fragment = found.cut_start != found.cut_stop and seconds < FRAGMENT_SECONDS
+        if (found.cut_start or found.cut_stop) and seconds < _LONGEST_BURST_SECONDS:  # a part of a known emitter's?
+            step = found.segment.bin_width_hz or 1.0
+            is_fragment |= any(place.is_channel_of(found.place, found.core_width, step) for place in self._places)
         if found.snr_db < LIMITS.faint_snr_db or is_floor or is_fragment or any(self._makes(hearing)):
             return 0.0
         clear = (
