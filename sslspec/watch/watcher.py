@@ -1,7 +1,6 @@
 """From blocks to events: the tracker, the event detector, and a checkpoint that a kill cannot split."""
 
 import collections
-import dataclasses
 import logging
 import time
 from pathlib import Path
@@ -9,16 +8,13 @@ from typing import cast
 
 import numpy as np
 
-from sslspec.activity.thresholds import THRESHOLDS
 from sslspec.activity.transmission import Transmission
 from sslspec.activity.units import format_duration, format_frequency, format_place
 from sslspec.errors import InputError
 from sslspec.explore.events.detector import EventDetector
-from sslspec.explore.events.looks import Look
-from sslspec.explore.events.senders import FRAGMENT_SECONDS, LASTING_SECONDS, Hearing
+from sslspec.explore.events.senders import LASTING_SECONDS, Hearing
 from sslspec.explore.model import ExploreModel
 from sslspec.explore.places import Place
-from sslspec.features.describer import Described
 from sslspec.io.live import Complete, Gap
 from sslspec.results.emitters import Emitter
 from sslspec.results.events import Event, named_events
@@ -27,13 +23,12 @@ from sslspec.watch import tally
 from sslspec.watch.journal import Journal
 from sslspec.watch.kept_iq import KeptIq
 from sslspec.watch.outputs import Outputs
+from sslspec.watch.peeks import Peeks
 from sslspec.watch.source import Item, Mark, Part
 from sslspec.watch.stream import Stream
 
 _LEAD_IN_SECONDS = 4.0  # of fast rows that are read again after a kill: the tracker may not have been through them
 _SAVE_SECONDS = 5.0
-_IDLE_PEEK_SECONDS = 2.0  # of input
-_ONSET_DB, _ONSET_LOOKS = 1.5, 3
 _TALLIED_AT_ONCE = 512
 _TALLY_SHARE = 0.05  # of the time
 _GAPS = {
@@ -71,9 +66,8 @@ class Watcher:
         self._stream: Stream | None = None
         self._ended: list[Hearing] = []  # and not yet in the totals
         self._open: list[Hearing] = []
-        self._described: dict[tuple[int, int], tuple[np.ndarray, str, float]] = {}  # of those, once they have lasted
-        self._recent: collections.deque[np.ndarray] = collections.deque(maxlen=_ONSET_LOOKS + 1)
-        self._peeked = self._saved = self._tally_again = 0.0  # the first by the input's clock
+        self._peeks: Peeks  # of the stream
+        self._saved = self._tally_again = 0.0
         self.count = 0  # of the events that were told
         self._list_emitters()
         self._outputs.write(self._emitters(self._totals))
@@ -100,22 +94,27 @@ class Watcher:
         if part.segment.frequencies_hz is None and not self._detector.has_watched(part.segment):
             raise InputError("the input does not say where it is tuned; give --config.data.center_hz")
         events = [] if part.continues else self._end_stream()
-        stream = self._stream = self._stream or Stream(part.segment)
+        if not (stream := self._stream):
+            stream = self._stream = Stream(part.segment)
+            self._peeks = Peeks(stream, self._model.describer)
         power, ended = stream.add(part.segment)
         looks = self._detector.feed(stream.segment, power)
         for look in looks:
             self._outputs.add_look(look)
         self._hear_ended(ended)
         self._marks.append((self._detector.looks.clock, part.after))
-        if not self._detector.slow and looks and self._is_time_to_peek(looks, part.behind):
-            self._peek(stream)
+        if looks and not self._detector.slow:
+            self._peeks.see(looks)
+            # A stranger may be a ghost of what the tracker still holds.
+            if self._peeks.is_due(behind=part.behind) or self._detector.has_stranger_due():
+                self._peek()
         self._commit(events + self._detector.decide())
 
     def _gap(self, gap: Gap) -> None:
         detail = _GAPS[gap.cause].format(format_duration(gap.seconds, "s"))
         _logger.warning("%s: %s.", gap.source, detail)
         if gap.cause == "stalled" and self._stream:  # what came last must not wait for more
-            self._peek(self._stream)
+            self._peek()
         events = self._detector.decide()
         self._commit([*events, self._detector.gap(gap.time, gap.source, detail)])
 
@@ -129,42 +128,18 @@ class Watcher:
         if not self._stream:
             return []
         self._hear_ended(self._stream.end()[1])
-        self._stream, self._open, self._described = None, [], {}
-        self._recent.clear()
+        self._stream, self._open = None, []
         return self._detector.decide(ended=True)
 
     def _hear_ended(self, found: list[Transmission]) -> None:
         if found:
-            self._ended += self._detector.hear(found, self._model.describer.describe(found))
+            self._ended += self._detector.hear(found, self._peeks.describe(found))
             begun = {(one.row_start, one.bin_start) for one in found}
             self._open = [one for one in self._open if (one.found.row_start, one.found.bin_start) not in begun]
 
-    def _is_time_to_peek(self, looks: list[Look], behind: bool) -> bool:
-        """Soon after an onset if there is time to spare; before a stranger is judged; and else now and then."""
-        self._recent.extend(look.power_db for look in looks)
-        onset = np.nan_to_num(np.diff(np.array(self._recent), axis=0)).max(initial=0) > _ONSET_DB
-        waited = self._detector.looks.clock - self._peeked
-        return (onset and not behind) or waited > _IDLE_PEEK_SECONDS or self._detector.has_stranger_due()
-
-    def _peek(self, stream: Stream) -> None:
-        """Hear what the tracker has not given out yet. A jammer never ends."""
-        gap_rows = THRESHOLDS.packet_gap_s / (stream.segment.row_seconds or 1.0)
-        found = [
-            dataclasses.replace(one, cut_stop=one.cut_stop or one.row_stop + gap_rows >= stream.rows)
-            for one in stream.tracker.so_far()
-        ]
-        found = [one for one in found if not one.cut_stop or one.duration >= FRAGMENT_SECONDS]
-        keys = [(one.row_start, one.bin_start) for one in found]
-        known = {key: self._described[key] for key in keys if key in self._described}
-        if fresh := {key: one for key, one in zip(keys, found, strict=True) if key not in known}:
-            known |= zip(fresh, zip(*self._model.describer.describe(list(fresh.values())), strict=True), strict=True)
-        self._open = []
-        if found:
-            points, modulation, rates = zip(*map(known.__getitem__, keys), strict=True)
-            self._open = self._detector.hear(found, Described(np.array(points), list(modulation), np.array(rates)))
-        settled = [not one.cut_stop or one.duration > 2 * LASTING_SECONDS for one in found]
-        self._described = {key: known[key] for key, is_settled in zip(keys, settled, strict=True) if is_settled}
-        self._peeked = self._detector.looks.clock
+    def _peek(self) -> None:
+        found, described = self._peeks.peek()
+        self._open = self._detector.hear(found, described) if described else []
 
     def _commit(self, events: list[Event]) -> None:
         """Events are told only once they are on disk with the state that they leave, and so are never found twice."""
@@ -186,7 +161,7 @@ class Watcher:
             self._outputs.write_events()
         if due:
             if detector.slow and self._stream and now > self._tally_again:  # only for the totals, so it may be rare
-                self._peek(self._stream)
+                self._peek()
                 self._tally_again = now + (time.monotonic() - now) / _TALLY_SHARE
             self._shown = tally.added(self._totals, self._rows(self._open))
             self._save([])
