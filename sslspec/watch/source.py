@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sslspec.io.live import Block, Complete, Gap
-from sslspec.io.recording import Segment
+from sslspec.io.power import Power
+from sslspec.io.recording import InDecibels, Segment
 from sslspec.io.recordings.pauses import pause_seconds
 from sslspec.watch.stream import rows_of
 
@@ -91,8 +92,12 @@ def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
 
 
 def _read_by(pool: ThreadPoolExecutor, segment: Segment) -> Segment:
-    power_db = pool.submit(segment.read, 0, segment.rows)
-    return dataclasses.replace(segment, read=lambda start, stop: power_db.result()[start:stop])
+    whole = pool.submit(segment.read_power, 0, segment.rows)
+
+    def power(start: int, stop: int) -> Power:
+        return Power(whole.result().values[start:stop], whole.result().reference_db)
+
+    return dataclasses.replace(segment, read=InDecibels(power))
 
 
 def _last(segment: Segment) -> float | None:
