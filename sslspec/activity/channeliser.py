@@ -87,7 +87,8 @@ class Channeliser:
             length = _BLOCKS_AT_ONCE * self._hop + self._size // 4
             samples = self._read(max(start, 0), start + length)
             missing = length - max(-start, 0) - len(samples)
-            samples = np.pad(samples, (max(-start, 0), missing), "edge" if len(samples) else "constant")
+            if len(samples) < length:
+                samples = np.pad(samples, (max(-start, 0), missing), "edge" if len(samples) else "constant")
             spectra = fft.fft(np.lib.stride_tricks.sliding_window_view(samples, self._size)[:: self._hop])
             if missing:  # in a live stream they may yet come
                 return spectra

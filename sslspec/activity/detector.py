@@ -172,7 +172,10 @@ class Peeler:
         for top, bottom in spans.tolist():
             rows = on[top:bottom].astype(np.float32)
             excess = rows @ self._ratio[top:bottom, first:stop] / rows.sum() - 1
-            real = excess[core].mean() + 1 > self._noise.threshold(int(rows.sum()), width, THRESHOLDS.detection_sigmas)
+            least = self._noise.threshold(
+                int(rows.sum()), width, THRESHOLDS.detection_sigmas, THRESHOLDS.floor_error_db
+            )
+            real = excess[core].mean() + 1 > least
             size = max(width // 4, 1)
             real &= np.convolve(excess[core], np.ones(size) / size, "valid").max() + 1 > self._noise.least_contrast
             if model is None:

@@ -51,9 +51,9 @@ class NoiseStatistics:
     def looks_per_bin(self, rows: int) -> float:
         return self.looks(rows, 4) / 4
 
-    def threshold(self, rows: int, bins: int, sigmas: float) -> float:
+    def threshold(self, rows: int, bins: int, sigmas: float, floor_error_db: float = 0.0) -> float:
         """The mean over a box that noise passes as seldom as a Gaussian passes `sigmas` (Wilson and Hilferty)."""
-        looks = self.looks(rows, bins)
+        looks = 1 / (1 / self.looks(rows, bins) + (floor_error_db * LOG_PER_DB) ** 2)
         if self.gamma:
             return (1 - 1 / (9 * looks) + sigmas / (3 * looks**0.5)) ** 3
         variance = math.log1p(1 / looks)

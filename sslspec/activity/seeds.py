@@ -18,8 +18,9 @@ def find_seeds(ratio: np.ndarray, noise: NoiseStatistics) -> np.ndarray:
         for bins, sums in _ever_coarser(strips, 1, _LARGEST_BINS, rows):
             chance = noise.threshold(min(rows, len(ratio)), min(bins, ratio.shape[1]), THRESHOLDS.seed_sigmas)
             limit = max(chance, noise.least_contrast) * rows * bins
-            if not len(hits := np.flatnonzero(sums > limit)):
+            if sums.max() <= limit:
                 continue
+            hits = np.flatnonzero(sums > limit)
             values = sums.ravel()[hits]
             if len(hits) > _MOST_OF_A_SHAPE:
                 best = np.argpartition(values, -_MOST_OF_A_SHAPE)[-_MOST_OF_A_SHAPE:]
@@ -32,15 +33,18 @@ def find_seeds(ratio: np.ndarray, noise: NoiseStatistics) -> np.ndarray:
 
 
 def _ever_coarser(sums: np.ndarray, axis: int, largest: int, noise: int = 1) -> Iterator[tuple[int, np.ndarray]]:
-    """Sums over 1, 4, 16 and more values along an axis, each of which is `noise` where there is no signal."""
+    """Sums over 1, 4, 16 and more float32 values along an axis, each of which is `noise` where there is no signal."""
     size = 1
     yield size, sums
     while size < largest and sums.shape[axis] > 1:
-        values = sums.swapaxes(0, axis)
-        sums = values[::4].copy("K")
-        for offset in (1, 2, 3):
-            part = values[offset::4]
-            sums[: len(part)] += part
-            sums[len(part) :] += size * noise
-        size, sums = 4 * size, sums.swapaxes(0, axis)
+        if spare := -sums.shape[axis] % 4:
+            filling = np.full((len(sums), spare) if axis else (spare, sums.shape[1]), size * noise, sums.dtype)
+            sums = np.concatenate([sums, filling], axis)
+        if axis:  # as complex numbers, two neighbours are added at once
+            pairs = sums.reshape(-1).view(np.complex64)
+            pairs = pairs[::2] + pairs[1::2]
+            sums = (pairs.real + pairs.imag).reshape(len(sums), -1)
+        else:
+            sums = sums.reshape(-1, 4, sums.shape[1]).sum(1)
+        size *= 4
         yield size, sums

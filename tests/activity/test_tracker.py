@@ -268,7 +268,7 @@ def test_stretches_on_several_cores_give_what_one_stream_does(stored, monkeypatc
     batches = on_cores(segments, 2, monkeypatch)
     found = [one for batch in batches for one in batch.transmissions]
     expected = [one for segment in segments for one in find_transmissions(segment)]
-    assert len(expected) >= 6 and figures(found) == figures(expected) and boxes(found) == boxes(expected)
+    assert len(expected) == 6 and figures(found) == figures(expected) and boxes(found) == boxes(expected)
     assert [(one.segment, one.cut_start, one.cut_stop) for one in found] == [
         (one.segment, one.cut_start, one.cut_stop) for one in expected
     ]

@@ -10,7 +10,7 @@ from sslspec.results.services import Services
 from sslspec.runs.clustering import outputs
 from sslspec.runs.clustering.collector import catalogue_of_tiles
 from sslspec.runs.clustering.recipe import Assigned
-from sslspec.runs.clustering.scores import evaluate
+from sslspec.runs.clustering.scores import clusterability_scores, evaluate
 
 NOON = 1_717_243_200.0  # 2024-06-01 12:00 UTC
 FLOOR_DB = -100
@@ -66,6 +66,6 @@ def catalogue_of(recording, cluster, k):
 
 def write_run(folder, catalogue, occupancy_per_tile=True, title="roof.csv", names=None):
     names = names or outputs.automatic_names(catalogue)
-    metrics = evaluate(catalogue, names, occupancy_per_tile, None)
+    metrics = evaluate(catalogue, names, occupancy_per_tile, None) | clusterability_scores(catalogue)
     history = [{"step": step, "epoch": step, "loss": 1 / step} for step in (1, 2, 3)]
     return outputs.write(folder, catalogue, names, occupancy_per_tile, history, metrics, title, Services())

@@ -32,7 +32,7 @@ from sslspec.runs.clustering.recipe import (
     training_depends_on_k,
 )
 from sslspec.runs.clustering.resolution import note_other_resolution, resolution_of
-from sslspec.runs.clustering.scores import evaluate
+from sslspec.runs.clustering.scores import clusterability_scores, evaluate
 from sslspec.runs.lifecycle import Outcome, Run, title_of
 from sslspec.runs.training_context import TrainingContext
 
@@ -207,7 +207,9 @@ def write(
     fitted: Fitted | None = None,
 ) -> Outcome:
     names, per_tile = cataloguer.names, cataloguer.model.occupancy_per_tile
-    metrics = evaluate(catalogue, names, per_tile, boxes) | (fitted.metrics if fitted else {})
+    metrics = evaluate(catalogue, names, per_tile, boxes) | (
+        clusterability_scores(catalogue) | fitted.metrics if fitted else {}
+    )
     history = fitted.history if fitted else []
     return Outcome(
         metrics, outputs.write(folder, catalogue, names, per_tile, history, metrics, title, cataloguer.services)

@@ -25,12 +25,12 @@ def evaluate(catalogue: Catalogue, names: Names, occupancy_per_tile: bool, boxes
         "occupied_share": float(occupied.mean()),
         "unknown_share": float((cluster < 0).mean()),
         **(_against_boxes(catalogue, occupied, boxes) if boxes is not None else {}),
-        **_clusterability(catalogue),
         "cluster_statistics": cluster_statistics(cluster, catalogue.distance, catalogue.image_mse),
     }
 
 
-def _clusterability(catalogue: Catalogue) -> dict[str, float]:
+def clusterability_scores(catalogue: Catalogue) -> dict[str, float]:
+    """They judge a fit, so a prediction has none."""
     tiles, points = catalogue.uniform_features
     known = catalogue.cluster[tiles] >= 0
     points, cluster = points[known], catalogue.cluster[tiles[known]]
