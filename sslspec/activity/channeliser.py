@@ -90,7 +90,7 @@ class Channeliser:
             if len(samples) < length:
                 samples = np.pad(samples, (max(-start, 0), missing), "edge" if len(samples) else "constant")
             spectra = fft.fft(np.lib.stride_tricks.sliding_window_view(samples, self._size)[:: self._hop])
-            if missing:  # in a live stream they may yet come
+            if missing and start + length <= self._samples.count:  # in a live stream they may yet come
                 return spectra
         self._spectra[number] = spectra
         if len(self._spectra) * spectra.size > _KEPT_SAMPLES:

@@ -53,7 +53,7 @@ class NoiseStatistics:
 
     def threshold(self, rows: int, bins: int, sigmas: float, floor_error_db: float = 0.0) -> float:
         """The mean over a box that noise passes as seldom as a Gaussian passes `sigmas` (Wilson and Hilferty)."""
-        looks = 1 / (1 / self.looks(rows, bins) + (floor_error_db * LOG_PER_DB) ** 2)
+        looks = 1 / (1 / self.looks(rows, bins) + (floor_error_db * (1 + min(self.spread, 1)) * LOG_PER_DB) ** 2)
         if self.gamma:
             return (1 - 1 / (9 * looks) + sigmas / (3 * looks**0.5)) ** 3
         variance = math.log1p(1 / looks)

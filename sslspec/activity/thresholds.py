@@ -14,7 +14,7 @@ class Thresholds:
     switch_nats: float = 10.0  # the evidence that it takes to switch between on and off
     # In dB.
     least_contrast_db: float = 1.5  # real floors ripple by this much, however long one averages
-    floor_error_db: float = 0.15  # the standard deviation of a floor that is estimated from some hundred rows
+    floor_error_db: float = 0.15  # the standard deviation of floor and gain; twice that under single FFTs
     valley_db: float = 3.0  # a dip this deep parts two neighbours
     core_db: float = 20.0  # what lies this far below a signal's peak counts as off
     alike_db: float = 10.0  # one sender's tones, packets and skirts vary by less

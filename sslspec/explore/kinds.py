@@ -41,6 +41,11 @@ def find_kinds(
     return np.argsort(np.argsort(-np.bincount(labels, weights), kind="stable"))[labels]
 
 
+def with_faint_pooled(kinds: np.ndarray, weights: np.ndarray, least_weight: float) -> np.ndarray:
+    """Kinds that `find_kinds` gave, with those that weigh less made one: what tells them apart is mostly noise."""
+    return np.minimum(kinds, np.count_nonzero(np.bincount(kinds, weights) >= least_weight))
+
+
 def reaches(describer: Describer, exemplars: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     """How far from each exemplar (N, D) a transmission is still of its kind: further in a broad kind."""
     usual = describer.familiar_distance
