@@ -1,6 +1,7 @@
 """A row of the speed table. Peers import this too, from an environment without sslspec."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -32,3 +33,9 @@ class Case:
     @property
     def contenders(self) -> dict[str, Contender]:
         return {"sslspec": self.ours, **self.peers, **self.tuned_peers, **self.compiled_peers}
+
+
+def torch_settings(set_up: Callable[..., Work]) -> list[dict[str, Contender]]:
+    """The three groups of peers, from a contender that takes the settings of `torch_models`."""
+    settings = {"PyTorch": {}, "tuned": {"tuned": True}, "tuned and compiled": {"tuned": True, "compiled": True}}
+    return [{name: functools.partial(set_up, **setting)} for name, setting in settings.items()]

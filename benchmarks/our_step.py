@@ -1,5 +1,6 @@
 """The models and training steps of the packaged configs, exactly as the loop runs them."""
 
+import atexit
 import dataclasses
 from typing import Any
 
@@ -36,6 +37,7 @@ def training_steps(method: Any, settings: Any, columns: dict[str, np.ndarray], b
     trainer = Trainer(method, ArrayExamples(**columns), settings, seed=0, folder=None)
     trainer.start(pretrained=None)
     launched = trainer.launch_steps()
+    atexit.register(launched.close)  # while its reader's thread can still be joined
 
     def work() -> None:
         last = trainer.step + steps

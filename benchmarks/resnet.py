@@ -1,6 +1,5 @@
 """ResNet18 on tiles of 128×128 in batches of 128: a training step with AdamW, embedding, and a DeepCluster epoch."""
 
-import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.case import ACCELERATOR_VARIABLE, TINY, Case, Work
+from benchmarks.case import ACCELERATOR_VARIABLE, TINY, Case, Work, torch_settings
 from benchmarks.our_step import embedding, method_of, training_steps
 
 K, COMPONENTS = 23, 20
@@ -65,12 +64,7 @@ def torch_epoch(_scratch: Path, **setting: bool) -> Work:
 
 
 def _case(title: str, count: int, ours: Any, torch: Callable[..., Work], flops: float) -> Case:
-    tuned = {
-        "channels last": functools.partial(torch, channels_last=True),
-        "channels last, bfloat16": functools.partial(torch, channels_last=True, bfloat16=True),
-    }
-    compiled = {"those, compiled": functools.partial(torch, channels_last=True, bfloat16=True, compiled=True)}
-    return Case(title, "tiles", count, ours, {"PyTorch": torch}, tuned, compiled, count * flops)
+    return Case(title, "tiles", count, ours, *torch_settings(torch), count * flops)
 
 
 CASES = [

@@ -34,6 +34,7 @@ def main() -> None:
     parser.add_argument("--peers", default=os.environ.get("SSLSPEC_PEERS"), help="their Python; or $SSLSPEC_PEERS")
     parser.add_argument("--only", action="append", choices=SUBJECTS, help="run this subject only; may be repeated")
     parser.add_argument("--compile", action="store_true", help="also try torch.compile, which adds several minutes")
+    parser.add_argument("--tuned", action="store_true", help="leave out the peers' defaults where they can be tuned")
     parser.add_argument("--shared", action="store_true", help="on a busy Linux machine: one core, by its CPU time")
     arguments = parser.parse_args()
     if arguments.shared:
@@ -51,10 +52,14 @@ def main() -> None:
             for index, case in enumerate(importlib.import_module(f"benchmarks.{subject}").CASES):
                 if case.prepare:
                     case.prepare(scratch)
+                left_out = {
+                    *(() if arguments.compile else case.compiled_peers),
+                    *(case.peers if arguments.tuned and case.tuned_peers else ()),
+                }
                 results = {
                     name: _measure(sys.executable if name == "sslspec" else peers, subject, index, name, scratch)
                     for name in case.contenders
-                    if name == "sslspec" or (peers and (arguments.compile or name not in case.compiled_peers))
+                    if name == "sslspec" or (peers and name not in left_out)
                 }
                 print(line(row(case, results, peak)), flush=True)
 

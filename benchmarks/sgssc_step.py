@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.case import TINY, Case, Work
+from benchmarks.case import TINY, Case, Work, torch_settings
 from benchmarks.our_step import embedding, method_of, training_steps
 
 BATCH, STEPS = 64, 4 if TINY else 32
@@ -35,25 +35,20 @@ def torch_embedding(_scratch: Path, **setting: bool) -> Work:
     return functools.partial(TorchSgssc(**setting).embed, frames(EMBEDDED))
 
 
+def our_embedding(_scratch: Path) -> Work:
+    return embedding("sgssc", frames(EMBEDDED), EMBEDDED, exact=False)
+
+
 CASES = [
     Case(
-        title="SGSSC training step",
-        unit="frames",
-        amount=STEPS * BATCH,
-        ours=ours,
-        peers={"PyTorch": with_torch},
-        tuned_peers={"bfloat16, fused Adam": functools.partial(with_torch, bfloat16=True)},
-        compiled_peers={"those, compiled": functools.partial(with_torch, bfloat16=True, compiled=True)},
-        flops=STEPS * BATCH * FRAME_FLOPS,
+        "SGSSC training step", "frames", STEPS * BATCH, ours, *torch_settings(with_torch), STEPS * BATCH * FRAME_FLOPS
     ),
     Case(
-        title="SGSSC embedding",
-        unit="frames",
-        amount=EMBEDDED,
-        ours=lambda _scratch: embedding("sgssc", frames(EMBEDDED), EMBEDDED, exact=False),
-        peers={"PyTorch": torch_embedding},
-        tuned_peers={"bfloat16": functools.partial(torch_embedding, bfloat16=True)},
-        compiled_peers={"that, compiled": functools.partial(torch_embedding, bfloat16=True, compiled=True)},
-        flops=EMBEDDED * FRAME_FLOPS / 3,
+        "SGSSC embedding",
+        "frames",
+        EMBEDDED,
+        our_embedding,
+        *torch_settings(torch_embedding),
+        EMBEDDED * FRAME_FLOPS / 3,
     ),
 ]

@@ -8,6 +8,12 @@ from torch import Tensor, nn
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _COMPILE_MODE = "reduce-overhead" if DEVICE == "cuda" else None  # CUDA graphs
+# Without instructions for bfloat16, PyTorch emulates it, and no one who tunes would choose that.
+_HAS_BFLOAT16 = (
+    torch.cuda.is_bf16_supported(including_emulation=False)
+    if DEVICE == "cuda"
+    else torch.cpu._is_avx512_bf16_supported()
+)
 torch.backends.cudnn.benchmark = True
 
 
@@ -97,13 +103,13 @@ def resnet18(k: int) -> nn.Sequential:
 
 
 class TorchResNet:
-    """With `bfloat16`, as a user who tunes would have it, the optimiser is also the fused one."""
+    """`tuned` is channels last, the fused optimiser, and bfloat16 where the hardware has it."""
 
-    def __init__(self, k: int, *, channels_last: bool = False, bfloat16: bool = False, compiled: bool = False) -> None:
-        layout = torch.channels_last if channels_last else torch.contiguous_format
-        self.model, self.bfloat16 = resnet18(k).to(DEVICE, memory_format=layout), bfloat16
+    def __init__(self, k: int, *, tuned: bool = False, compiled: bool = False) -> None:
+        layout = torch.channels_last if tuned else torch.contiguous_format
+        self.model, self.bfloat16 = resnet18(k).to(DEVICE, memory_format=layout), tuned and _HAS_BFLOAT16
         assert k != 23 or sum(weights.numel() for weights in self.model.parameters()) == 11_182_039
-        self.optimizer = torch.optim.AdamW(self.model.parameters(), 1e-3, weight_decay=1e-5, fused=bfloat16 or None)
+        self.optimizer = torch.optim.AdamW(self.model.parameters(), 1e-3, weight_decay=1e-5, fused=tuned or None)
         self.encoder = _compile(self.model[0]) if compiled else self.model[0]
 
     def train(self, tiles: Tensor, labels: Tensor) -> None:
@@ -139,14 +145,14 @@ class _SpectrumPredictor(nn.Module):
 
 
 class TorchSgssc:
-    def __init__(self, *, bfloat16: bool = False, compiled: bool = False, captured: bool = False) -> None:
+    def __init__(self, *, tuned: bool = False, compiled: bool = False, captured: bool = False) -> None:
         """A step that will be `captured` in a CUDA graph can hold no graph of its own."""
-        self.model, self.bfloat16 = _SpectrumPredictor().to(DEVICE), bfloat16
+        self.model, self.bfloat16 = _SpectrumPredictor().to(DEVICE), tuned and _HAS_BFLOAT16
         self.forward, self.pooled = self.model, self.model.pooled
         if compiled:
             self.forward = _compile(self.forward, None if captured else _COMPILE_MODE)
             self.pooled = _compile(self.pooled)
-        self.optimizer = torch.optim.Adam(self.model.parameters(), 1e-4, fused=bfloat16 or None, capturable=captured)
+        self.optimizer = torch.optim.Adam(self.model.parameters(), 1e-4, fused=tuned or None, capturable=captured)
 
     def train(self, frames: Tensor) -> None:
         true = torch.view_as_real(torch.fft.fft(torch.complex(frames[:, 0], frames[:, 1]), norm="ortho")).flatten(1)
