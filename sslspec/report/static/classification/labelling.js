@@ -26,6 +26,17 @@ async function classLine(name, number) {
   );
 }
 
+/** The examples share the room, and the line that matters is scrolled to, within the list alone. */
+function showClasses(lines) {
+  const list = byId("classes"),
+    counts = lines.map(line => line.querySelectorAll("canvas").length);
+  list.replaceChildren(...lines);
+  list.style.setProperty("--examples", Math.max(1, ...counts));
+  const line = list.querySelector("[aria-pressed=true]") ?? list.querySelector(".class:has(em)");
+  if (!line) return;
+  list.scrollTop = clamp(list.scrollTop, line.offsetTop + line.offsetHeight - list.clientHeight, line.offsetTop);
+}
+
 let drawings = 0;
 
 async function drawRound() {
@@ -37,12 +48,15 @@ async function drawRound() {
     ? `${position + 1}. ${lastParts(signalName(line))}`
     : round.lines.length
       ? "That was the last. Refit, or ask for more."
-      : "Ask for suggestions to begin.";
+      : "Press Suggest to get signals to label.";
+  byId("suggest").textContent = round.lines.length ? "Suggest more" : "Suggest";
+  byId("suggest").classList.toggle("primary", !round.lines.length);
+  byId("refit").classList.toggle("primary", done > 0);
   byId("signal").hidden = byId("skip").disabled = byId("new-class").disabled = !line;
   byId("back").disabled = !position;
   const [signal, ...classes] = await Promise.all([line && pictureOf(line), ...round.classes.map(classLine)]);
   if (drawing !== drawings) return;
-  byId("classes").replaceChildren(...classes);
+  showClasses(classes);
   if (line) await signalView.show(signal);
 }
 

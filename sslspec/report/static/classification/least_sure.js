@@ -4,14 +4,15 @@ const leastSure = JSON.parse(byId("data").textContent).least_sure;
 
 function verdictText({ label, confidence, unfamiliar }) {
   if (!label) return "no signal";
-  return `${unfamiliar ? "unfamiliar: " : ""}${label}, ${Math.round(100 * confidence)}%`;
+  return unfamiliar ? `unfamiliar, nearest ${label}` : `${Math.round(100 * confidence)}% ${label}`;
 }
 
 async function drawLeastSure() {
   const large = new SignalView(byId("shown-signal"));
+  const folders = new Set(leastSure.map(({ source }) => source.replace(/[^\\/]*$/, "")));
   const card = async line => {
     const show = () => {
-      byId("shown-title").textContent = `${signalName(line)}: ${verdictText(line)}`;
+      byId("shown-title").textContent = `${lastParts(signalName(line))}: ${verdictText(line)}`;
       byId("shown").showModal();
       large.show(line.signal);
     };
@@ -20,7 +21,7 @@ async function drawLeastSure() {
       { className: "prediction", onclick: show, disabled: !line.signal, title: signalName(line) },
       await thumbnail(line.signal),
       element("strong", { className: line.unfamiliar ? "unfamiliar" : "" }, verdictText(line)),
-      element("span", { className: "hint" }, lastParts(signalName(line))),
+      element("span", { className: "hint" }, lastParts(signalName(line), folders.size > 1 ? 2 : 1)),
     );
   };
   byId("least-sure").append(...(await Promise.all(leastSure.map(card))));

@@ -94,4 +94,4 @@ class SignalView {
 }
 
 const signalName = ({ source, index, whole }) => (whole || index === null ? source : `${source}, index ${index}`);
-const lastParts = path => path.split(/[\\/]/).slice(-2).join("/");
+const lastParts = (path, count = 2) => path.split(/[\\/]/).slice(-count).join("/");
