@@ -1,42 +1,38 @@
 """Time and peak memory on simulated inputs, up to the size of the papers' data.
 
-    python -m benchmarks.scale [recordings] [sweeps] [signals] [--shares 0.01 0.1 1] [--scratch FOLDER]
+    python -m benchmarks.scale [recordings] [transmissions] [sweeps] [signals] [--shares 0.01 0.1 1] [--scratch FOLDER]
 
-The whole sizes are 423,904 tiles in a file of 14 GB, a sweep CSV of 1 GB, and RML2018.01a's 21 GB of frames.
+The whole sizes are 423,904 tiles in a file of 14 GB, 5 million transmissions, a sweep CSV of 1 GB, and
+RML2018.01a's 21 GB of frames.
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import h5py
 import numpy as np
 
+from benchmarks.footprint import LAUNCHER, Footprint, footprint
 from benchmarks.wide_inputs import sweep_lines
 from sslspec.configs.clustering_paper import PAPER_ROWS
-from sslspec.io.tiles import TILE, TileGrid
+from sslspec.io.tiles import TILE
 from sslspec.simulate.frames import simulate_signals
 from sslspec.simulate.waterfall import simulate_waterfall
 
-LAUNCHER = Path(__file__).resolve().parents[1] / "launch.py"
 RML2018_FRAMES, SWEEP_BYTES = 2_555_904, 10**9
 _DISTINCT_FRAMES, _LABELS = 11_000, 660
 
 
 def write_recording(path: Path, rows: int) -> int:
-    """Write a simulated band as HDF5, and return its number of tiles."""
-    grid = TileGrid(simulate_waterfall(rows, seed=1)[0])
+    """Write a simulated band as HDF5, and return its number of tiles. It repeats after 1% of the whole size."""
+    distinct = np.rint(simulate_waterfall(min(rows, PAPER_ROWS // 100), seed=1)[0].power_db).astype(np.int16)
     with h5py.File(path, "w") as file:
-        power = file.create_dataset("rss", (rows, grid.recording.segments[0].bins), np.int16)
-        for band in grid.bands():
-            power[band.start : band.stop] = np.rint(band.segment.read(band.start, band.stop)).astype(np.int16)
-    return len(grid)
+        power = file.create_dataset("rss", (rows, distinct.shape[1]), np.int16)
+        for start in range(0, rows, len(distinct)):
+            power[start : start + len(distinct)] = distinct[: rows - start]
+    return rows // TILE * (distinct.shape[1] // TILE)
 
 
 def write_sweep(path: Path, size: float) -> int:
@@ -58,48 +54,40 @@ def write_frames(path: Path, count: int) -> int:
     return count
 
 
-def measure(scratch: Path, *words: str) -> str:
-    """Run the launcher, and return its time and peak memory as table cells."""
-    started = time.monotonic()
-    environment = os.environ | {"SSLSPEC_CACHE": str(scratch / "cache")}
-    process = subprocess.Popen([sys.executable, str(LAUNCHER), *words], stdout=sys.stderr, cwd=scratch, env=environment)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("the launcher failed")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return f"{time.monotonic() - started:.0f} s | {peak_bytes / 1e9:.2f} GB"
+def measure(scratch: Path, *words: str) -> Footprint:
+    return footprint(scratch, *LAUNCHER, *words)
 
 
 def recordings(scratch: Path, share: float) -> str:
-    tiles = _apart(write_recording, scratch / "band.h5", round(share * PAPER_ROWS / TILE) * TILE)
+    tiles = write_recording(scratch / "band.h5", round(share * PAPER_ROWS / TILE) * TILE)
     explore = measure(scratch, "--config=explore", "--config.data.path=band.h5", "--workdir=run")
     predict = measure(scratch, "predict", "--model=run", "--input=band.h5")
     return f"{tiles:,} | {explore} | {predict} | {(scratch / 'run/report.html').stat().st_size / 1e6:.1f} MB"
 
 
+def transmissions(scratch: Path, share: float) -> str:
+    count, program = round(share * 5e6), Path(__file__).with_name("many_transmissions.py")
+    return f"{count:,} | {footprint(scratch, sys.executable, program, count)}"
+
+
 def sweeps(scratch: Path, share: float) -> str:
-    size = _apart(write_sweep, scratch / "sweep.csv", share * SWEEP_BYTES)
+    size = write_sweep(scratch / "sweep.csv", share * SWEEP_BYTES)
     return f"{size / 1e6:,.0f} MB | {measure(scratch, '--config=explore', '--config.data.path=sweep.csv')}"
 
 
 def signals(scratch: Path, share: float) -> str:
-    _apart(write_frames, scratch / "frames.h5", count := round(share * RML2018_FRAMES))
+    write_frames(scratch / "frames.h5", count := round(share * RML2018_FRAMES))
     data = "--config.data.path=frames.h5"
     prepare = measure(scratch, "prepare", "--config=sgssc", data)
-    return f"{count:,} | {prepare} | {measure(scratch, '--config=classify', data, '--config.train.steps=50')}"
+    return f"{count:,} | {prepare} | {measure(scratch, '--config=classify', data)}"
 
 
 SUBJECTS = {
     "recordings": (recordings, "Tiles | `explore` | Peak | `predict` | Peak | Report"),
+    "transmissions": (transmissions, "Transmissions | Catalogue, page and export | Peak"),
     "sweeps": (sweeps, "Sweep CSV | `explore` | Peak"),
-    "signals": (signals, "Frames | `prepare` for `sgssc` | Peak | `classify`, 50 steps | Peak"),
+    "signals": (signals, "Frames | `prepare` for `sgssc` | Peak | `classify` | Peak"),
 }
-
-
-def _apart(write: Callable[..., int], *arguments: object) -> int:
-    """In another process, since a child's peak memory starts from its parent's."""
-    with ProcessPoolExecutor(1) as pool:
-        return pool.submit(write, *arguments).result()
 
 
 def main() -> None:

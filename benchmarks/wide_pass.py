@@ -8,12 +8,15 @@ Commands and Python calls start a new process, whose imports count. The large in
 import argparse
 import csv
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -24,7 +27,7 @@ from sslspec.simulate.waterfall import simulate_waterfall
 LAUNCHER = Path(__file__).resolve().parents[1] / "launch.py"
 SIZES = {"small": (64, 2200), "large": (4096, 220_000)}  # tiles and frames
 _NETWORK_TILES = 512  # the large input of the clustering paper's networks
-_MONITORED_COPIES = 8  # of a recording, for `predict`
+_MONITORED_COPIES = 2  # of a recording, for `predict`
 
 Timings = Iterator[tuple[str, float]]
 
@@ -41,18 +44,27 @@ class Bench:
             for copy in range(_MONITORED_COPIES if tiles > _NETWORK_TILES else 1):
                 os.link(self.recordings[kind], folder / kind / f"{copy}{self.recordings[kind].name}")
 
-    def launch(self, *words: str, check: bool = True) -> float:
-        return self.python(str(LAUNCHER), *words, check=check)
+    def launch(self, *words: str, check: bool = True, stdin: IO[bytes] | None = None) -> float:
+        return self.python(str(LAUNCHER), *words, check=check, stdin=stdin)
 
-    def python(self, *words: str, check: bool = True) -> float:
+    def python(self, *words: str, check: bool = True, stdin: IO[bytes] | None = None) -> float:
         environment = os.environ | {"SSLSPEC_CACHE": str(self.folder / "cache")}
         started = time.perf_counter()
         done = subprocess.run(
-            [sys.executable, *words], cwd=self.folder, env=environment, capture_output=True, text=True
+            [sys.executable, *words], cwd=self.folder, env=environment, stdin=stdin, capture_output=True, text=True
         )
         if check and done.returncode:
             sys.exit(f"{' '.join(words)} failed: {done.stderr}")
         return time.perf_counter() - started
+
+    def _viewed(self, run: str) -> float:
+        started, command = time.perf_counter(), [sys.executable, LAUNCHER, "view", f"--workdir={run}"]
+        with subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
+            address = next(found for line in server.stdout if (found := re.search(rb"http://\S+[^\s.,]", line)))
+            handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+            urllib.request.build_opener(*handlers).open(address[0].decode()).read()
+            server.terminate()
+            return time.perf_counter() - started
 
     def readers(self) -> Timings:
         for name, path in self.recordings.items():
@@ -72,6 +84,17 @@ class Bench:
             yield f"`predict`, {kind}", self.launch("predict", f"--model={run}", f"--input={kind}")
         yield "`report`", self.launch("report", "--workdir=raw IQ run")
         yield "`export`", self.launch("export", "--workdir=raw IQ run", "--output=boxes.csv")
+        yield "`export`, SigMF", self.launch("export", "--workdir=raw IQ run", "--output=boxes.sigmf-meta")
+        yield "`export --occupancy`", self.launch("export", "--workdir=raw IQ run", "--occupancy", "--output=hours.csv")
+        iq = self.recordings["raw IQ"]
+        yield "`extend`", self.launch("extend", "--model=raw IQ run", f"--input={iq}")
+        with iq.open("rb") as pipe:
+            piped = ["--input=-", "--config.data.format=cs16", "--config.data.sample_rate_hz=250e3"]
+            yield (
+                "`watch`",
+                self.launch("watch", "--model=raw IQ run", *piped, "--config.data.center_hz=433.92e6", stdin=pipe),
+            )
+        yield "`view`, until its page is loaded", self._viewed("raw IQ run")
         yield (
             "`sweep` of two `pca`",
             self.launch("sweep", "--config=pca", "--config.data.path=band.h5", "--grid=seed=0,1"),

@@ -48,8 +48,12 @@ def track_on_cores[Summary, Description](
     segments: Sequence[Segment],
     summarise: Callable[[Segment, int, Power], Summary],
     describe: Callable[[Sequence[Transmission]], Sequence[Description]],
+    share: Callable[..., Iterator[Any]] = map_on_cores,
 ) -> Iterator[Batch[Summary, Description]]:
-    """The workers `summarise` each block of whole tiles, given its first row, and `describe` each transmission."""
+    """The workers `summarise` each block of whole tiles, given its first row, and `describe` each transmission.
+
+    `share` may stand in for `map_on_cores`.
+    """
 
     def measured(tracker: Tracker, tracks: list[Track]) -> dict[Hashable, tuple[Transmission, Description]]:
         found = [tracker.measure(track) for track in tracks]
@@ -84,7 +88,7 @@ def track_on_cores[Summary, Description](
     cores = min(usable_cores(), pixels // _BUNDLE_PIXELS, _PIXELS_AT_ONCE // widest)
     # Small matrix products would leave BLAS's threads spinning on the other workers' cores.
     with threadpool_limits(1, "blas"):
-        for bundle in map_on_cores(lambda stretches: list(map(work_on, stretches)), _bundles(segments), cores):
+        for bundle in share(lambda stretches: list(map(work_on, stretches)), _bundles(segments), cores):
             batch: Batch[Summary, Description] = Batch([], [], [])
             for stretch, summaries, sightings, known in bundle:
                 segment = segments[stretch.segment]

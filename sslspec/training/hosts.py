@@ -48,6 +48,11 @@ def of_all(values: Any) -> np.ndarray:
     return np.stack([arrays[0] for arrays in _exchange([np.asarray(values)])])
 
 
+def bytes_of_all(content: bytes) -> list[bytes]:
+    """Each host's `content`, of any length."""
+    return [arrays[0].tobytes() for arrays in _exchange([np.frombuffer(content, np.uint8)])]
+
+
 def of_first(compute: Callable[[], Sequence[np.ndarray]]) -> Sequence[np.ndarray]:
     """The arrays that the first host computes, on every host."""
     return _exchange(compute() if is_first() else [])[0]

@@ -17,6 +17,7 @@ from sslspec.io.tiles import TileGrid
 from sslspec.results.overview import Airtime, Waterfall, measured_rows
 from sslspec.results.panes import arrange
 from sslspec.results.transmissions import TransmissionTable, frame_of
+from sslspec.runs.host_shares import map_on_hosts
 
 _logger = logging.getLogger(__name__)
 
@@ -62,10 +63,11 @@ def survey(
             onlooker and onlooker.summarise(segment, start, power),
         )
 
+    def describe(ended: Sequence[Transmission]) -> list[tuple[np.ndarray, str, float]]:
+        return describer.describe(ended).rows()
+
     with _progress(grid) as bar:
-        for blocks, ended, descriptions in track_on_cores(
-            segments, summarise, lambda some: describer.describe(some).rows()
-        ):
+        for blocks, ended, descriptions in track_on_cores(segments, summarise, describe, map_on_hosts):
             for segment, rows, (pixels, measured, summary) in blocks:
                 found.waterfall.add(pixels)
                 found.airtime.add(segment, measured)
