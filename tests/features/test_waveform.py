@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from sslspec.features.encoder.inputs import network_inputs
-from sslspec.features.encoder.waveform import clean, moving_mean, pooled, runs, spectrum_and_autocorrelation
+from sslspec.features.encoder.waveform import angle, clean, moving_mean, pooled, runs, spectrum_and_autocorrelation
 from sslspec.simulate.channels import complex_noise
 
 VALUES = np.random.default_rng(0).standard_normal(200)
@@ -16,6 +16,12 @@ VALUES = np.random.default_rng(0).standard_normal(200)
 @pytest.mark.parametrize("length", [1, 2, 16, 128])
 def test_the_moving_mean_is_scipys(length):
     np.testing.assert_allclose(moving_mean(VALUES, length), ndimage.uniform_filter1d(VALUES, length, mode="wrap"))
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1, 1e20])
+def test_the_angle_is_numpys(scale):
+    z = (scale * np.append(VALUES.view(complex), [0, 1, 1j, -1, -1j, 1 + 1j])).astype(np.complex64)
+    np.testing.assert_allclose(angle(z), np.angle(z), atol=2e-5)
 
 
 def test_the_autocorrelation_is_numpys():
@@ -28,6 +34,12 @@ def test_pooling_gives_each_bins_mean_and_greatest_and_nothing_beyond_the_end():
     parts = VALUES[1:4], VALUES[4:51], VALUES[51:]
     np.testing.assert_allclose(mean, [*map(np.mean, parts), 0])
     np.testing.assert_allclose(greatest, [*map(np.max, parts), 0])
+
+
+def test_pooling_shares_a_value_between_the_bins_that_cut_it():
+    edges = np.sort(np.random.default_rng(1).choice(2000, 150, replace=False))
+    expected = [part.mean() for part in np.split(VALUES.repeat(10), edges)[1:-1]]
+    np.testing.assert_allclose(pooled(VALUES, edges / 10 - 0.5)[0], expected)
 
 
 def test_runs_leave_out_the_silence_at_either_end():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from sslspec.features.encoder.waveform import TINY, Waveform, moving_mean, power
+from sslspec.features.encoder.waveform import TINY, Tone, moving_mean, power
 
 BINS_AN_OCTAVE = 3
 # Symbols a sample, from 1/1024 to 1.
@@ -24,8 +24,8 @@ class Lines(NamedTuple):
     def timing(self, function: int) -> np.ndarray:
         """Weights (n,) that pick the instants at which a function's strongest clock peaks, following its drift."""
         count, first = self.functions.shape[1], self.size // 40
-        line = (first + self.prominence_db[function, first:].argmax()) / self.size
-        angle = (line * np.arange(count) % 1 * (2 * np.pi)).astype(np.float32)
+        turns = (first + self.prominence_db[function, first:].argmax()) / self.size * np.arange(count, dtype=float)
+        angle = (turns - np.floor(turns)).astype(np.float32) * np.float32(2 * np.pi)
         cos, sin = np.cos(angle), np.sin(angle)
         along, across = (moving_mean(self.functions[function] * part, 1024) for part in (cos, sin))
         return (
@@ -45,9 +45,12 @@ class Lines(NamedTuple):
         return float(rate[best]) if strength[best] >= _LEAST_PROMINENCE_DB and near[best] >= _LEAST_BELIEF else np.nan
 
 
-def find_lines(wave: Waveform, steady: np.ndarray, on: np.ndarray) -> Lines:
-    """`steady` is the signal (n,) with its fading taken out, and `on` weights the samples within its packets."""
-    fast, slow = (_limited(*wave.tone(1, over), on) for over in (2, 16))
+def find_lines(steady: np.ndarray, tones: tuple[Tone, Tone], on: np.ndarray) -> Lines:
+    """`steady` is the signal (n,) with its fading taken out, and `tones` are a fast and a slow one.
+
+    `on` weights the samples within its packets.
+    """
+    fast, slow = (_limited(*tone, on) for tone in tones)
     functions = np.stack(
         [
             np.minimum(power(steady), 4),
@@ -62,8 +65,8 @@ def find_lines(wave: Waveform, steady: np.ndarray, on: np.ndarray) -> Lines:
     spectra = power(fft.rfft(functions, size))
     # Adding neighbours catches a line that falls between two bins.
     spectra[:, :-1] += spectra[:, 1:].copy()
-    level_db = 10 * np.log10(spectra + 1e-6)
-    around = [moving_mean(np.pad(row, 32, "reflect"), 64)[32:-32] for row in level_db]
+    level_db = np.log(spectra + 1e-6) * np.float32(10 / np.log(10))  # NumPy's log10 is several times slower
+    around = [moving_mean(row, 64)[32:-32] for row in np.pad(level_db, ((0, 0), (32, 32)), "reflect")]
     return Lines(functions, level_db - np.stack(around), size)
 
 

@@ -31,7 +31,8 @@ def forward(dense: Dense, scales: Any, shape: Any, rhythm: Any, width: int, chan
         return xp.maximum(x, 0)
 
     def convolution(name: str, x: Any, size: int, stride: int, outputs: int) -> Any:
-        padded = xp.pad(x, ((0, 0), ((size - stride) // 2,) * 2, (0, 0))).reshape(len(x), -1, stride * x.shape[2])
+        margin = xp.zeros_like(x[:, : (size - stride) // 2])
+        padded = xp.concatenate([margin, x, margin], axis=1).reshape(len(x), -1, stride * x.shape[2])
         steps = x.shape[1] // stride
         patches = xp.concatenate([padded[:, part : part + steps] for part in range(size // stride)], axis=-1)
         return dense(name, patches.reshape(len(x) * steps, -1), outputs).reshape(len(x), steps, outputs)

@@ -6,7 +6,9 @@ from scipy import fft
 from sslspec.features.encoder.clock import CLOCK_EDGES, Lines, find_lines
 from sslspec.features.encoder.waveform import (
     TINY,
+    Tone,
     Waveform,
+    lag_product,
     moving_mean,
     pooled,
     power,
@@ -28,7 +30,8 @@ def shape_statistics(whole: Waveform) -> tuple[np.ndarray, Lines]:
     local = moving_mean(energy, 32)
     on = (local > 0.2 * weighted_mean(local, local)).astype(np.float32)
     steady = wave.z * np.sqrt((moving_mean(on, 512) + 0.01) / (moving_mean(energy * on, 512) + 0.01))
-    lines = find_lines(wave, steady, on)
+    fast = wave.tone(1, 2)
+    lines = find_lines(steady, (fast, wave.tone(1, 16)), on)
     sizes = [np.log10(len(on)) - 3.5, np.log10(on.sum() + 1) - 3.5, np.log10(wave.snr + 0.01) / 2, on.mean()]
     parts = [
         sizes,
@@ -37,11 +40,11 @@ def shape_statistics(whole: Waveform) -> tuple[np.ndarray, Lines]:
         soft_histogram(np.sqrt(local) * 7, np.ones_like(on), 12),
         soft_histogram(np.abs(steady) * 10, on, 22),
         *_tones(wave, on),
-        *_correlations(wave, on),
+        *_correlations(wave, fast, on),
         *_powers(steady * on),
         *_sweeps(steady * on),
         *(pooled(row, CLOCK_EDGES[:-3] * lines.size)[1] / 10 for row in lines.prominence_db),
-        *_symbols(wave, steady, on, lines),
+        *_symbols(fast, steady, on, lines),
         *_line_code(wave),
     ]
     return np.concatenate(parts, dtype=np.float32), lines
@@ -71,10 +74,9 @@ def _tones(wave: Waveform, on: np.ndarray) -> list[np.ndarray]:
     return parts
 
 
-def _correlations(wave: Waveform, on: np.ndarray) -> list[np.ndarray]:
+def _correlations(wave: Waveform, fast: Tone, on: np.ndarray) -> list[np.ndarray]:
     """Of the envelope, the tone and the signal itself, in which OFDM's cyclic prefix stands out."""
-    tone, weight = wave.tone(1, 2)
-    weight *= on
+    tone, weight = fast[0], fast[1] * on
     parts: list[np.ndarray] = []
     for values, weights in ((wave.envelope, on), (tone, weight)):
         _, lagged = spectrum_and_autocorrelation((values - weighted_mean(values, weights)) * weights)
@@ -82,7 +84,7 @@ def _correlations(wave: Waveform, on: np.ndarray) -> list[np.ndarray]:
     spectrum = power(fft.fft(wave.z, fft.next_fast_len(len(on) * 3 // 2)))
     lagged = np.abs(fft.rfft(spectrum)[: len(on) // 2]) / (spectrum.sum() + TINY)
     mean, greatest = pooled(lagged, _LAG_EDGES)
-    ranked = np.cumsum(np.sort(spectrum)[::-1]) / (spectrum.sum() + TINY)
+    ranked = np.cumsum(np.sort(spectrum)[::-1][: 3**8 + 1]) / (spectrum.sum() + TINY)
     in_lines = ranked[np.minimum(3 ** np.arange(1, 9), len(ranked) - 1)]
     return [*parts, np.sqrt(mean), np.log((greatest + 0.003) / (mean + 0.003)), in_lines]
 
@@ -90,9 +92,9 @@ def _correlations(wave: Waveform, on: np.ndarray) -> list[np.ndarray]:
 def _powers(z: np.ndarray) -> list[np.ndarray]:
     """The lines of the signal's first, second, fourth and eighth power, which BPSK, QPSK and 8PSK have in turn."""
     size, parts = np.abs(z), []
-    turned = z / (size + TINY)
+    turned, weight = z * (1 / (size + TINY)), (np.minimum(size, 1.5) ** 2).astype(z.dtype)
     for _ in range(4):
-        raised = turned * np.minimum(size, 1.5) ** 2
+        raised = turned * weight
         parts += [_line_shares(power(fft.fft(rows_of(raised, _fast(length, z))))) for length in (128, 2048)]
         turned = turned * turned
     return parts
@@ -102,18 +104,16 @@ def _sweeps(z: np.ndarray) -> list[np.ndarray]:
     """A chirp times its own past is a steady tone away from 0 Hz."""
     parts = []
     for lag in (4, 16, 64, 256):
-        product = z * np.roll(z, lag).conj()
-        spectra = power(fft.fft(rows_of(product, _fast(8 * lag, z))))
+        spectra = power(fft.fft(rows_of(lag_product(z, lag), _fast(8 * lag, z))))
         share = np.sqrt(spectra[:, 0].sum() / (spectra.sum() + TINY))
         upwards = spectra[:, 1 : spectra.shape[1] // 2].sum() - spectra[:, spectra.shape[1] // 2 + 1 :].sum()
         parts += [_line_shares(spectra), np.array([share, abs(upwards) / (spectra.sum() + TINY)])]
     return parts
 
 
-def _symbols(wave: Waveform, steady: np.ndarray, on: np.ndarray, lines: Lines) -> list[np.ndarray]:
+def _symbols(fast: Tone, steady: np.ndarray, on: np.ndarray, lines: Lines) -> list[np.ndarray]:
     """The amplitudes and tones at the instants of the symbols, where the eye is open."""
-    tone, weight = wave.tone(1, 2)
-    weight *= on * lines.timing(2)
+    tone, weight = fast[0], fast[1] * on * lines.timing(2)
     tone = np.abs(tone - weighted_mean(tone, weight))
     at_peaks = soft_histogram(np.abs(steady) * 10, on * lines.timing(0), 22)
     return [at_peaks, soft_histogram(tone / (weighted_mean(tone, weight) + 1e-4) * 6, weight, 16)]
@@ -133,8 +133,8 @@ def _line_code(wave: Waveform) -> list[np.ndarray]:
 def _line_shares(spectra: np.ndarray) -> np.ndarray:
     """How much of each row's power (rows, bins) lies in its greatest bin, and in few bins at all."""
     total = spectra.sum(1) + TINY
-    shares = spectra.max(1).sum() / total.sum(), (np.square(spectra / total[:, None]).sum(1) @ total) / total.sum()
-    return np.log10(np.array(shares) + 1e-4) + 1
+    shares = spectra.max(1).sum(), (np.vecdot(spectra, spectra) / total).sum()
+    return np.log10(np.array(shares) / total.sum() + 1e-4) + 1
 
 
 def _fast(length: int, z: np.ndarray) -> int:

@@ -9,6 +9,10 @@ from scipy import fft
 TINY = np.float32(1e-12)
 DENSITY_BINS = 128
 FEWEST_SAMPLES = 64
+# arctan(x) / x in powers of x², highest first, to 1e-5 rad (Abramowitz and Stegun, 4.4.47).
+_ARCTAN = (0.0208351, -0.0851330, 0.1801410, -0.3302995, 0.9998660)
+
+type Tone = tuple[np.ndarray, np.ndarray]  # an instantaneous frequency (n,), and its weight
 
 
 class Waveform(NamedTuple):
@@ -27,16 +31,17 @@ class Waveform(NamedTuple):
         z = _at_unit_level(self.z[first : first + length])
         return self._replace(z=z, envelope=np.abs(z))
 
-    def tone(self, lag: int, over: int) -> tuple[np.ndarray, np.ndarray]:
+    def tone(self, lag: int, over: int) -> Tone:
         """The instantaneous frequency (n,) from the turn across `lag` samples, averaged `over` some; and its weight."""
-        turn = moving_mean(self.z * np.roll(self.z, lag).conj(), over)
-        return np.angle(turn) / np.float32(2 * np.pi * lag), np.minimum(np.abs(turn), 1)
+        turn = moving_mean(lag_product(self.z, lag), over)
+        return angle(turn) * np.float32(1 / (2 * np.pi * lag)), np.minimum(np.abs(turn), 1)
 
 
 def clean(samples: np.ndarray, noise_power: float) -> Waveform:
     """Apply a Wiener filter, which follows the signal's own spectrum, so that a box's margins hardly matter."""
     peak = max(float(np.abs(samples).max(initial=0)), 1e-30)
-    z = np.pad(samples / peak, (0, max(FEWEST_SAMPLES - len(samples), 0))).astype(np.complex64)
+    z = np.zeros(max(len(samples), FEWEST_SAMPLES), np.complex64)
+    z[: len(samples)] = samples * (1 / peak)
     size = fft.next_fast_len(max(len(z) + 16, DENSITY_BINS))
     spectrum = fft.fft(z, size)
     edges = np.arange(DENSITY_BINS) * size // DENSITY_BINS
@@ -56,7 +61,27 @@ def clean(samples: np.ndarray, noise_power: float) -> Waveform:
 
 
 def power(z: np.ndarray) -> np.ndarray:
-    return z.real**2 + z.imag**2
+    return np.square(np.abs(z))
+
+
+def angle(z: np.ndarray) -> np.ndarray:
+    """`np.angle` to 2e-5 rad, several times faster: NumPy vectorises its arctangent only with AVX-512."""
+    x, y = z.real.copy(), z.imag.copy()
+    across, up = np.abs(x), np.abs(y)
+    ratio = (up - across) / (up + across + np.float32(1e-37))  # the tangent of the angle from the diagonal
+    square = ratio * ratio
+    series = _ARCTAN[0] * square
+    for coefficient in _ARCTAN[1:-1]:
+        series += coefficient
+        series *= square
+    from_vertical = np.pi / 4 - (series + _ARCTAN[-1]) * ratio
+    return (np.pi / 2 - np.sign(x) * from_vertical) * np.sign(y + np.float32(1e-37)) * (up + across > 0)
+
+
+def lag_product(z: np.ndarray, lag: int) -> np.ndarray:
+    """Each sample times the conjugate of that `lag` before it, circularly."""
+    lag %= len(z)
+    return z * np.concatenate([z[len(z) - lag :], z[: len(z) - lag]]).conj()
 
 
 def rows_of(values: np.ndarray, length: int) -> np.ndarray:
@@ -67,12 +92,12 @@ def rows_of(values: np.ndarray, length: int) -> np.ndarray:
 
 def moving_mean(values: np.ndarray, length: int) -> np.ndarray:
     """Centred and circular, over a power of two of samples. Doubling is several times faster than a running sum."""
-    padded, span = np.concatenate([values[len(values) - length // 2 :], values, values[: length // 2]]), 1
     if length > len(values):
         return np.full_like(values, values.mean())
+    padded, span = np.concatenate([values[len(values) - length // 2 :], values, values[: length // 2]]), 1
     while span < length:
         padded, span = padded[span:] + padded[:-span], 2 * span
-    return padded[: len(values)] / length
+    return padded[: len(values)] * (1 / length)
 
 
 def soft_histogram(places: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
@@ -82,12 +107,14 @@ def soft_histogram(places: np.ndarray, weights: np.ndarray, bins: int) -> np.nda
 
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return (values * weights).sum() / (weights.sum() + TINY)
+    return values @ weights / (weights.sum() + TINY)
 
 
 def runs(on: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The lengths of the marks, and of the spaces between them."""
-    lengths = np.diff(np.flatnonzero(np.diff(on, prepend=False, append=False)))
+    padded = np.concatenate([[False], on, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1])
+    lengths = edges[1:] - edges[:-1]
     return lengths[::2], lengths[1::2]
 
 
@@ -102,20 +129,22 @@ def spectrum_and_autocorrelation(values: np.ndarray) -> tuple[np.ndarray, np.nda
 def pooled(values: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the greatest of `values` between rising fractional `edges`; 0 where a bin lies beyond them."""
     places = np.clip(edges + 0.5, 0, len(values))
-    below = np.interp(places, np.arange(len(values) + 1), np.concatenate([[0], np.cumsum(values, dtype=float)]))
-    widths = np.diff(places)
-    greatest = np.maximum.reduceat(values, np.minimum(places.astype(int), len(values) - 1))[:-1]
-    return np.diff(below) / np.maximum(widths, 1e-9), greatest * (widths > 0)
+    first, widths = np.minimum(places.astype(int), len(values) - 1), places[1:] - places[:-1]
+    whole = np.add.reduceat(values, first)[:-1] * (first[1:] > first[:-1])
+    before = (places - first) * values[first]  # the part of the value that an edge cuts through
+    greatest = np.maximum.reduceat(values, first)[:-1]
+    return (whole + before[1:] - before[:-1]) / np.maximum(widths, 1e-9), greatest * (widths > 0)
 
 
 def _at_unit_level(z: np.ndarray) -> np.ndarray:
     """Weighting by power makes the level that of the pulses, however long the gaps are."""
     energy = moving_mean(power(z), 2)
-    return z / np.sqrt(weighted_mean(energy, energy) + TINY**2)
+    return z * (weighted_mean(energy, energy) + TINY**2) ** -0.5
 
 
 def _blurred(values: np.ndarray, reach: int) -> np.ndarray:
-    return np.convolve(np.pad(values, reach, "wrap"), np.ones(2 * reach + 1) / (2 * reach + 1), "valid")
+    wrapped = values.take(np.arange(-reach, len(values) + reach), mode="wrap")
+    return np.convolve(wrapped, np.ones(2 * reach + 1) / (2 * reach + 1), "valid")
 
 
 @functools.cache
