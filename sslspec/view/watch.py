@@ -50,7 +50,8 @@ class WatchSession(NamingSession):
         data |= clustering_page.emitters_data(Parted(TransmissionTable(), live.emitters, names), data)
         events = page_events([_located(event, live) for event in reversed(live.events)], data, self._learnt)
         data |= {"events": events, "live": True, "model": self._model and self._model.name}
-        return plain({"title": live.title, "sections": [], "data": data})
+        title = f"Watching {'standard input' if live.title == '-' else live.title}"
+        return plain({"title": title, "sections": [], "data": data})
 
 
 def _segments_of(live: Live) -> tuple[Segment, ...]:

@@ -15,7 +15,7 @@ from sslspec.runs.clustering.export import export
 from sslspec.runs.config_files import load_config
 from sslspec.runs.folder import locked
 from sslspec.watch.job import WatchOptions, watch
-from tests.report.driving import choose, column, name_it, settle, tip_at, viewing, wait_for_status
+from tests.report.driving import choose, column, name_it, point, settle, tip_at, viewing, wait_for_status
 from tests.report.toy_site import METERS, NEIGHBOUR, SPUR, STATION, rows_of, write_sweep
 
 
@@ -154,6 +154,8 @@ def test_the_page_of_a_running_watch_updates_itself_and_its_names_reach_the_even
         assert watching.is_alive() and not ended.wait(0.05)
     with viewing(live) as address:
         page = open_page(address)
+        page.mouse.click(*point(page, 93 / 200, 0.5))
+        assert page.inner_text("[aria-selected=true] .centre_hz").startswith(NEIGHBOUR)
         name_it(page, STATION, "Radio Ö")
         wait_for_status(page, "Saved")
         flowing.set()

@@ -56,10 +56,18 @@ function describePixel({ x, y, box, db }) {
 
 tooltip(waterfallPlot.canvas, event => describePixel(pixelUnder(event)).join("\n"));
 
+/** A watch keeps no boxes, so it is the narrowest emitter within `reach` pixels of a column, or null. */
+function emitterAt(x, reach) {
+  const [low, high] = [x - reach, x + 1 + reach].map(edge => pointIn(state.view, [edge / pixels.width, 0])[0]);
+  const near = emitters.filter(one => one.low < high && one.high > low && !one.group.dismissed);
+  return near.length ? largest(near, one => one.low - one.high) : null;
+}
+
 function tap(event) {
-  const { box } = pixelUnder(event, event.pointerType === "touch" ? 12 : 3);
+  const reach = event.pointerType === "touch" ? 12 : 3,
+    { x, box } = pixelUnder(event, reach);
   byId("readout").textContent = describePixel(pixelUnder(event)).join(" · ");
-  if (box < 0) choose(null);
+  if (box < 0) choose(data.live ? emitterAt(x, reach) : null);
   else openBox(box);
 }
 

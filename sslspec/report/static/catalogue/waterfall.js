@@ -40,6 +40,7 @@ function drawWaterfall(quick = false) {
   for (const one of chosenGroup()?.members.filter(member => member.pane === pane) ?? []) {
     const [left, right] = [one.low, one.high].map(edge => placeIn(view, edge, 0)[0]);
     plot.box(left - 2 / plot.width, 0, right + 2 / plot.width, 4 / plot.height, `fill: ${css(one.group.colour)}`);
+    if (data.live) plot.box(left - 3 / plot.width, 0, right + 3 / plot.width, 1, "fill: none; stroke: #fff");
   }
   drawSpectrum(view, pixels);
   if (!quick) showResolution();
