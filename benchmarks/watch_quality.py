@@ -6,7 +6,9 @@ python benchmarks/watch_quality.py week
 """
 
 import argparse
+import bisect
 import dataclasses
+import functools
 from collections import Counter
 
 import numpy as np
@@ -62,31 +64,32 @@ def carrier(args):
         margin = next(m for m in np.arange(0, 40, 0.1) if ndimage.label(over > m)[1] <= false)
         masks[f"{name} + {margin:.1f} dB"] = prepare, hold + margin
     empty = np.flatnonzero(ndimage.maximum_filter1d(first.max(0) - ndimage.grey_opening(first.max(0), 201), 21) < 3)
-    trials = [[rng.choice(part) for part in np.array_split(empty, 40)[side::2]] for side in (0, 1) * 3]
-    for rows in 3, 30, len(second):
-        caught = {name: [] for name in ("sslspec", *masks)}
-        for snr_db in (levels := np.arange(-9, 15.0)):
-            hits = Counter()
-            for bins in map(np.array, trials):
-                start, power = rng.integers(len(second) - rows + 1), 10 ** (second / 10)
-                shape = np.exp(-np.square(np.arange(len(hz)) - bins[:, None] - rng.uniform(-0.5, 0.5, (len(bins), 1))))
-                power[start : start + rows] += 10 ** ((np.median(second, 0)[bins] + snr_db) / 10) @ shape
-                changed = 10 * np.log10(power)
-                places = np.array(
-                    [one["place"] for one in events_of(model, segment, [changed]) if one["event"] == "new"]
-                )
-                hits["sslspec"] += sum((np.abs(places - hz[at]) <= 3 * segment.bin_width_hz).any() for at in bins)
-                for name, (prepare, mask) in masks.items():
-                    hits[name] += ndimage.maximum_filter1d((prepare(changed) > mask).any(0), 5)[bins].sum()
-            for name, shares in caught.items():
-                shares.append(hits[name] / np.size(trials))
-            if all(shares[-1] >= 0.9 for shares in caught.values()):
-                break
-        weakest = {
-            name: next((f"{db:.0f} dB" for db, p in zip(levels, shares, strict=False) if p >= 0.9), "none")
-            for name, shares in caught.items()
-        }
-        print(f"On for {rows} sweeps, the least SNR that is caught 9 times in 10:", weakest)
+    trials = np.array([[rng.choice(part) for part in np.array_split(empty, 40)[side::2]] for side in (0, 1) * 3])
+    between_bins, noise = rng.uniform(-0.5, 0.5, trials.shape), 10 ** (np.median(second, 0) / 10)
+
+    def caught(name, rows, snr_db):
+        """The share of the trials' carriers, which come after up to 32 unchanged sweeps."""
+        hits = 0
+        for number, bins in enumerate(trials):
+            start = (len(second) - rows) * (number + 1) // len(trials)
+            power = 10 ** (second[max(start - 32, 0) : start + rows] / 10)
+            shapes = np.exp(-np.square(np.arange(len(hz)) - (bins + between_bins[number])[:, None]))
+            power[-rows:] += noise[bins] * 10 ** (snr_db / 10) @ shapes
+            if name in masks:
+                prepare, mask = masks[name]
+                hits += ndimage.maximum_filter1d((prepare(10 * np.log10(power)) > mask).any(0), 5)[bins].sum()
+            else:
+                events = events_of(model, segment, [10 * np.log10(power)])
+                places = np.array([one["place"] for one in events if one["event"] == "new"])
+                hits += (np.abs(places - hz[bins, None]) <= 3 * segment.bin_width_hz).any(1).sum()
+        return hits / trials.size
+
+    levels = np.arange(-16, 16, 0.5)
+    print(f"The least SNR in dB at which 9 in 10 of {trials.size} carriers are caught:")
+    for rows in 3, 30, 180:
+        names = ("sslspec", *masks)
+        found = [bisect.bisect_left(levels, 0.9, key=functools.partial(caught, name, rows)) for name in names]
+        print(f"  on for {rows} sweeps:", dict(zip(names, np.append(levels, np.inf)[found].tolist(), strict=True)))
 
 
 def receiver(args):
