@@ -12,7 +12,7 @@ class Limits:
     fade: int = 20  # weaker, or silent if it is faint: even fixed paths have deep fades
     settled: int = 40  # back within its spread, before the same change is told again
     # In dB. The first two have a value for each span.
-    narrow_db: tuple[float, ...] = (6.0, 3.0, 1.5, 1.0)  # over the bins beside it; a receiver's spurs vary by less
+    narrow_db: tuple[float, ...] = (3.0, 1.5, 1.0, 0.8)  # over the bins beside it; real spurs varied by half as much
     wide_db: tuple[float, ...] = (8.0, 4.0, 3.0, 2.5)  # over the floor, which swells by less
     level_db: float = 5.0  # a change of an emitter's level; the paths to fixed stations fade by less
     floor_db: float = 3.0
