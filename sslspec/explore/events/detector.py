@@ -181,7 +181,7 @@ class EventDetector:
         if (key := (len(centres), float(centres[0]), step)) not in self._tunings:
             self._tunings[key] = band_of(segment, self._bands, _LEAST_COVERED)
             if not self._tunings[key]:
-                _logger.warning("%s covers frequencies that the model never watched.", segment.source)
+                _logger.warning("The model never watched the frequencies of this input: %s", segment.source)
         return self._tunings[key]
 
     def _event(self, change: Change, segment: Segment, row: int) -> Event:
