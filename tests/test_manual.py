@@ -96,6 +96,16 @@ def test_the_estimator_gives_the_launchers_result(walked):
     assert len(fitted.transform(np.asarray(sslspec.load_recording(walked / "sweep.csv").power_db))) == len(expected)
 
 
+def test_the_walk_of_the_watch_tells_both_changes_and_learns_the_new_one(walked, launch, monkeypatch, capsys):
+    monkeypatch.chdir(walked)
+    _, watched, extended = (launch(*words).stdout for words in commands("".join(blocks("docs/watch.md", "sh"))))
+    gone, new = events = [json.loads(line) for line in watched.splitlines()]
+    assert (gone["event"], gone["name"], new["event"], at(events, NEW_HZ)) == ("gone", STATION, "new", [new])
+    assert "New emitters: 1." in extended
+    exec(blocks("docs/watch.md", "python")[0], {})
+    assert str(new) in capsys.readouterr().out
+
+
 def test_the_python_examples_run(walked, monkeypatch, capsys):
     monkeypatch.chdir(walked)
     for block in blocks("docs/python.md", "python") + blocks("docs/activity.md", "python"):
