@@ -10,6 +10,7 @@ from sslspec.ops.vectors import distances
 
 _FINE_PER_KIND, _MOST_MERGED = 6, 500
 _REACH = 1.4  # of the distance between two members of a kind
+_USUAL_SPREAD = 0.6  # of a simulated protocol; any kind is taken to have it, on top of what its members show
 _FEWEST_HEARD = 3  # transmissions that it takes to show a group
 # How many times their own spread two groups must lie apart. Among many members, a few form a tight group by chance.
 _CLEAR_GAP, _CLEAR_GAP_OF_FEW, _FEW = 1.25, 2.0, 0.1
@@ -103,15 +104,32 @@ class _Node(NamedTuple):
 
 
 def _merged(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, most: int) -> np.ndarray:
-    """Ward's criterion with weights, and with distances unsquared, so that a far stray claims no kind of its own."""
+    """Merge the two that lose the least likelihood, as Gaussians that each have their own variance.
+
+    So fragments and far strays gather in one broad kind before two tight kinds are joined, however near those lie.
+    """
     sizes = np.bincount(labels, weights)
     centres = (np.eye(len(sizes), dtype=np.float32)[labels].T * weights) @ points / sizes[:, None]
-    between, alive = distances(centres, centres).astype(float), np.ones(len(sizes), bool)
+    scatter = np.bincount(labels, weights * np.square(points - centres[labels]).sum(1))
+    alive = np.ones(len(sizes), bool)
+
+    def joined(kind: int) -> tuple[np.ndarray, np.ndarray]:
+        """The scatter of this kind together with each other, and what that costs."""
+        size, apart = sizes + sizes[kind], np.square(centres - centres[kind]).sum(1)
+        both = scatter + scatter[kind] + apart * sizes * sizes[kind] / size
+        cost = _misfit(size, both) - _misfit(sizes, scatter) - _misfit(sizes[kind], scatter[kind])
+        return both, np.where(alive & (np.arange(len(sizes)) != kind), cost, np.inf)
+
+    costs = np.array([joined(kind)[1] for kind in range(len(sizes))])
     for _ in range(len(sizes) - most):
-        cost = np.where(np.outer(alive, alive), between * np.outer(sizes, sizes) / (sizes + sizes[:, None]), np.inf)
-        np.fill_diagonal(cost, np.inf)
-        kept, gone = np.unravel_index(cost.argmin(), cost.shape)
+        kept, gone = divmod(int(costs.argmin()), len(sizes))
+        scatter[kept] = joined(kept)[0][gone]
         centres[kept] = np.average(centres[[kept, gone]], 0, sizes[[kept, gone]])
         sizes[kept], alive[gone], labels = sizes[kept] + sizes[gone], False, np.where(labels == gone, kept, labels)
-        between[kept] = between[:, kept] = np.linalg.norm(centres - centres[kept], axis=1)
+        costs[gone] = costs[:, gone] = np.inf
+        costs[kept] = costs[:, kept] = joined(kept)[1]
     return np.unique(labels, return_inverse=True)[1]
+
+
+def _misfit(size: np.ndarray, scatter: np.ndarray) -> np.ndarray:
+    return size * np.log(scatter / size + _USUAL_SPREAD**2 / 2)

@@ -44,6 +44,11 @@ def test_a_given_number_of_kinds_goes_to_those_that_are_heard_and_not_to_a_faint
     assert find_kinds(points, np.append(np.ones(15), 0.1), 0.0, 2, finest=0.5).tolist() == [0] * 9 + [1] * 7
 
 
+def test_two_broad_groups_of_fragments_are_merged_before_two_tight_kinds_that_lie_nearer():
+    points = np.concatenate([cloud(9, 0.1, 0), cloud(8, 0.1, 0.9, 1), cloud(7, 0.9, 5, 2), cloud(7, 0.9, 6, 3)])
+    assert find_kinds(points, np.ones(31), 0.0, 3, finest=0.5).tolist() == [1] * 9 + [2] * 8 + [0] * 14
+
+
 def test_a_spread_is_the_rms_distance_between_members():
     points = cloud(20, 0.5, 0)
     assert spreads(points, np.ones(20, int)) == pytest.approx([0, np.sqrt(np.mean(pdist(points) ** 2))])
