@@ -75,7 +75,10 @@ def cross_validate(
     for fold in partition(label, group, [1] * FOLDS, seed=seed):
         shown = np.ones(len(label), bool)
         shown[fold] = False
-        tested[fold] = np.isin(label[fold], label[shown]) & (len(np.unique(label[shown])) > 1)
+        tested[fold] = np.isin(label[fold], label[shown])
+        # A class that lies wholly in this fold cannot be tested, but stays a rival of those that are.
+        shown |= ~tested if group is None else ~np.isin(group, group[tested & ~shown])
+        tested[fold] &= len(np.unique(label[shown])) > 1
         if tested[fold].any():
             held_out[fold] = scores(features[fold], learner(shown))
     scale = _inverse_temperature(held_out[tested], label[tested], doubt)

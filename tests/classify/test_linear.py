@@ -54,6 +54,18 @@ def test_the_only_label_of_a_class_is_not_tested():
     assert cross_validate(ridge_learner(x, label), x, label, None, 0.0, seed=0).tested.tolist() == [True] * 6 + [False]
 
 
+@pytest.mark.parametrize("group", [None, np.arange(6)])
+def test_classes_of_one_label_stay_rivals_of_those_that_are_tested(group):
+    x, label, seen = blobs(6)[0], np.array([0, 0, 1, 2, 3, 4]), []
+
+    def learner(shown):
+        seen.append(set(label[shown]))
+        return ridge_learner(x, label, 5)(shown)
+
+    assert cross_validate(learner, x, label, group, 0.0, seed=0).tested.tolist() == [True] * 2 + [False] * 4
+    assert seen == [set(label)] * 3
+
+
 def test_projection_gives_blocks_their_share_whatever_their_size_and_unit():
     rng = np.random.default_rng(0)
     wide, narrow = 1e4 * rng.normal(size=(800, 3)) @ rng.normal(size=(3, 900)), rng.normal(size=(800, 2))
