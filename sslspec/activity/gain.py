@@ -35,7 +35,8 @@ def _gain(ratio: np.ndarray, columns: np.ndarray, lasting: int, spread: float) -
     groups = min(_GROUPS, len(columns) // (_GROUP_BINS // 2))
     size = min(_GROUP_BINS, len(columns) // groups)
     chosen = columns[np.linspace(0, len(columns) - 1, groups * size).round().astype(int)]
-    levels = ratio.take(chosen.reshape(groups, size).T, 1).mean(1)  # (rows, groups), NaN where missing
+    taken = ratio.take(chosen, 1, mode="wrap")  # which checks no bounds
+    levels = (taken.reshape(-1, size) @ np.full(size, 1 / size, np.float32)).reshape(-1, groups)  # NaN where missing
     level = np.log(np.sort(levels, 1)[:, groups // 8] + 1e-30)
     known = np.flatnonzero(np.isfinite(level))
     if not len(known):
