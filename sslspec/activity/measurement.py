@@ -26,12 +26,10 @@ def tune(track: Track, segment: Segment, channeliser: Channeliser) -> tuple[Base
     assert segment.samples is not None
     core, energy = track.right - track.left, track.energy
     centre = _centre(track)
-    # As wide as its skirts are seen, for sharp edges; those end before a neighbour.
-    seen = min(centre - energy.first_bin, energy.stop_bin - centre)
-    occupied = float(np.ptp(_occupied(track)))
-    reach = max(centre - track.left, track.right - centre, min(seen, max(2 * core + 2, occupied / 2))) + max(
-        core / 4, 1
-    )
+    # As wide as its skirts are seen, for sharp edges, but with the filter's flank clear of any neighbour.
+    seen, margin = min(centre - energy.first_bin, energy.stop_bin - centre), max(core / 4, 1)
+    skirts = min(seen, max(2 * core + 2, float(np.ptp(_occupied(track))) / 2), (core / 2 + track.room) / 1.25 - margin)
+    reach = max(centre - track.left, track.right - centre, skirts) + margin
     longest = min(
         MOST_SAMPLES // channeliser.per_row,
         _MOST_BASEBAND * channeliser.fft_size // channeliser.per_row // int(3 * reach),

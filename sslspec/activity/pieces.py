@@ -6,6 +6,7 @@ import numpy as np
 
 from sslspec.activity.profiles import runs_of
 from sslspec.activity.thresholds import THRESHOLDS
+from sslspec.activity.units import ratio_of
 
 
 @dataclasses.dataclass
@@ -44,6 +45,7 @@ class Piece:
     power: np.ndarray  # (bottom - top,) summed over the core, in the units of `Energy`
     centroid: np.ndarray  # (bottom - top,) the bin at each row's centre of power
     energy: Energy  # as far as its skirts reach, in those of its rows that belong to this window and not to the next
+    room: float = np.inf  # bins from its core to that of the nearest other sender that is on meanwhile, and not faint
 
     @property
     def width(self) -> int:
@@ -84,3 +86,12 @@ class Piece:
         self.top, self.bottom, self.on, self.power = top, bottom, on, power
         self.centroid = moment / np.maximum(power, 1e-30)
         self.energy = self.energy.joined(other.energy, same_rows=True)
+
+
+def measure_room(pieces: list[Piece]) -> None:
+    boxes = np.array([(one.top, one.bottom, one.left, one.right, one.level) for one in pieces]).reshape(-1, 5)
+    top, bottom, left, right, level = boxes.T
+    for piece in pieces:
+        gaps = np.maximum(left - piece.right, piece.left - right)
+        heard = (top < piece.bottom) & (bottom > piece.top) & (level * ratio_of(THRESHOLDS.core_db) > piece.level)
+        piece.room = float(gaps[heard & (gaps >= 0)].min(initial=np.inf))

@@ -51,7 +51,9 @@ def _is_part(pair: Pair) -> bool:
     if pair.switched and -pair.gap >= pair.piece.width:  # a pilot, or a line of its spectrum
         return True
     return (
-        pair.alike and not pair.stacked and (_is_lobe(pair) or _is_remainder(pair) or _is_swept(pair) or _is_tone(pair))
+        pair.alike
+        and not pair.stacked
+        and (_is_lobe(pair) or _is_preamble(pair) or _is_remainder(pair) or _is_swept(pair) or _is_tone(pair))
     )
 
 
@@ -60,6 +62,14 @@ def _is_lobe(pair: Pair) -> bool:
     if pair.switched:
         return pair.gap < pair.widths / 8 + 1 or (pair.covered and pair.gap < pair.widths)
     return pair.shared >= 0.5 and pair.gap < pair.widths / 16 and pair.covered
+
+
+def _is_preamble(pair: Pair) -> bool:
+    """A packet begins on one of its tones, which is then found apart from the others, for its whole length."""
+    piece, host = pair.piece, pair.host
+    ends_together = abs(piece.bottom - host.bottom) <= _GRAZED_ROWS < len(pair.window.ratio) - host.bottom
+    inside = -pair.gap > min(piece.width, host.width) / 2
+    return pair.channeliser is not None and pair.rows_are_brief and ends_together and inside and pair.shared >= 0.5
 
 
 def _is_remainder(pair: Pair) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from sslspec.activity.channeliser import ASSUMED_RATE_HZ, Channeliser
 from sslspec.activity.detector import Peeler
 from sslspec.activity.measurement import MOST_SAMPLES, measure, tune
-from sslspec.activity.pieces import Piece
+from sslspec.activity.pieces import Piece, measure_room
 from sslspec.activity.rises import Rises
 from sslspec.activity.senders import one_for_each_sender
 from sslspec.activity.thresholds import THRESHOLDS
@@ -89,6 +89,8 @@ class Tracker:
             floor, gain = self._noise_power(window)
             peeler = Peeler(window.ratio, window.weight, floor, gain, window.floor.noise, self.gap, window.own)
             pieces = one_for_each_sender(peeler.peel(), window, self._channeliser)
+            if self._channeliser:
+                measure_room(pieces)
             if self._on_window:
                 self._on_window(window, pieces)
             yield Sighting(window.first_row, window.own, pieces, floor, gain, self._reference_db, is_last=not power)

@@ -28,6 +28,7 @@ class Track:
     peak_power: float = 0.0  # of its strongest row
     moments: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(3))  # of the rows' centroids, by power
     pauses: collections.Counter[int] = dataclasses.field(default_factory=collections.Counter)  # by their rows
+    room: float = np.inf  # the least of its pieces'
     rows_read: int = 0  # of the segment, when it ended
     opening: "Track | None" = None  # a long one as it was when all the samples that are kept of it had come
     baseband: Baseband | None = None
@@ -80,6 +81,7 @@ class Tracks:
         power, centroid = piece.power[rows], piece.centroid[rows]
         fresh = rows[origin + rows >= track.bottom] if track.on_rows >= track.bottom - track.top else rows
         track.on_rows = min(track.on_rows + len(fresh), max(track.bottom, bottom) - track.top)
+        track.room = min(track.room, piece.room)
         track.area += len(fresh) * piece.width
         track.peak_power = max(track.peak_power, float(power.max()))
         track.moments += (power.sum(), power @ centroid, power @ centroid**2)

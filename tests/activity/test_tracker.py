@@ -13,9 +13,11 @@ from scipy import signal
 from sslspec import Recording, find_transmissions, load_recording
 from sslspec.activity import stretches
 from sslspec.activity.channeliser import Channeliser
+from sslspec.activity.pieces import Energy, Piece
 from sslspec.activity.profiles import rises
+from sslspec.activity.senders import one_for_each_sender
 from sslspec.activity.tracker import Tracker
-from sslspec.activity.windows import FLOOR_WINDOWS, window_rows
+from sslspec.activity.windows import FLOOR_WINDOWS, Windows, window_rows
 from sslspec.simulate.scenes import SCENES, box_f1, simulate_scene
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -275,3 +277,26 @@ def test_stretches_on_several_cores_give_what_one_stream_does(stored, monkeypatc
     assert [row for batch in batches for row in batch.descriptions] == [one.row_start for one in expected]
     starts, rows = zip(*[(start, rows) for batch in batches for _, rows, start in batch.blocks][:-1], strict=True)
     assert [*starts, segments[0].rows] == [0, *np.cumsum(rows)]
+
+
+def test_a_neighbour_stays_out_of_a_transmissions_samples(track):
+    keyed, _ = track(air(1, (pwm(), 0.3, 31e3, 25), (np.ones(200_000), 0.2, 49e3, 20)))
+    size = np.abs(keyed.baseband.samples)
+    assert np.quantile(size, 0.1) < 0.02 * size.max() and keyed.pulse_widths_s == pytest.approx((360e-6, 1064e-6), 0.03)
+
+
+@pytest.mark.parametrize(
+    ("tone_stop", "expected"), [(160, [(100, 162, 80, 95)]), (145, [(100, 145, 90, 95), (112, 162, 80, 94)])]
+)
+def test_a_tone_that_ends_with_a_packet_is_its_preamble(stored, tone_stop, expected):
+    (segment,) = stored(air(0.3)).segments
+    windows = Windows(segment)
+    (window,) = [*windows.feed(segment.read_power(0, segment.rows)), *windows.flush()]
+
+    def piece(top, bottom, left, right, level):
+        ones, energy = np.ones(bottom - top), Energy(left, *np.ones((2, right - left)))
+        return Piece(top, bottom, left, right, level, 0, ones > 0, ones * level, ones * (left + right) / 2, energy)
+
+    pieces = [piece(100, tone_stop, 90, 95, 900), piece(112, 162, 80, 94, 400)]
+    senders = one_for_each_sender(pieces, window, Channeliser(segment.samples, 128, 1.0))
+    assert [(one.top, one.bottom, one.left, one.right) for one in senders] == expected
