@@ -30,7 +30,7 @@ def get_config(variant: str = "") -> ConfigDict:
         {
             "model": {"name": "series_cnn", "widths": (48, 64, 96)},
             "method": {"name": "series_contrast", "temperature": 0.2, "crop_share": 0.7},
-            "steps": 0,  # of pretraining; the CNN adds nothing to the fixed features, so it is trained only on request
+            "steps": 0,  # of pretraining; the CNN adds little to the fixed features, so it is trained only on request
             "batch_size": 64,  # for series, unless `train.batch_size` is set
         }
     )

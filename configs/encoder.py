@@ -4,7 +4,7 @@
     sslspec --config=encoder:frames --workdir=runs/frames     # of frames that have no sample rate
     sslspec --config=encoder:continue --config.data.path=captures --workdir=runs/ours
 
-See docs/encoder.md for run times and scores.
+docs/encoder.md describes them.
 """
 
 from ml_collections import ConfigDict

@@ -28,7 +28,7 @@ def test_ridge_matches_scikit_learn():
 def test_weighted_logistic_regression_matches_scikit_learn():
     (x, label), weight = blobs(90), np.random.default_rng(1).uniform(0.1, 2, 90)
     design = np.c_[x, np.ones(90)]
-    peer = LogisticRegression(C=1 / (0.02 * weight.sum()), fit_intercept=False, tol=1e-8).fit(design, label, weight)
+    peer = LogisticRegression(alpha=0.02 * weight.sum(), fit_intercept=False, tol=1e-8).fit(design, label, weight)
     ours = fit_logistic(x, np.eye(3)[label] * weight[:, None], 0.02, 100)
     np.testing.assert_allclose(softmax(scores(x, ours)), peer.predict_proba(design), atol=3e-3)
 

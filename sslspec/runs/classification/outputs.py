@@ -16,7 +16,13 @@ from sslspec.report.classification_page import ClassificationReport, Evaluation,
 from sslspec.runs.classification import scoring
 from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.least_sure import least_sure
-from sslspec.runs.classification.predictions import Predictions, classify, write_box_predictions, write_predictions
+from sslspec.runs.classification.predictions import (
+    Predictions,
+    Verdicts,
+    classify,
+    write_box_predictions,
+    write_predictions,
+)
 from sslspec.runs.classification.recipe import Fitted
 from sslspec.runs.classification.rows import map_signals, sample_rows
 from sslspec.runs.folder import model_of
@@ -127,9 +133,16 @@ def _write(
     _save_and_draw(folder, dataclasses.replace(report, **shown, least_sure=least_sure(predictions, signals, classes)))
     if signals.boxes is not None:
         write_box_predictions(folder / _BOX_TABLE, predictions, signals, classes)
-        lines.append(f"A label for each transmission ({len(signals):,}): {folder / _BOX_TABLE}")
+        lines.append(f"By transmission: {_tally(predictions.rows, classes)}. Each one's label: {folder / _BOX_TABLE}")
     lines += [f"Predictions: {folder / 'predictions.csv'}", f"Report: {folder / 'report.html'}"]
     return Outcome({"signals": len(label), "unfamiliar": strangers}, lines)
+
+
+def _tally(verdicts: Verdicts, classes: list[str]) -> str:
+    """Such as "12 doorbell, 3 tyre; 2 unfamiliar". One label cannot describe a recording of several devices."""
+    counts = np.bincount(verdicts.label[~verdicts.unfamiliar], minlength=len(classes))
+    heard = [f"{counts[at]:,} {classes[at]}" for at in np.argsort(-counts, kind="stable") if counts[at]]
+    return "; ".join(filter(None, [listed(heard), f"{verdicts.unfamiliar.sum():,} unfamiliar"]))
 
 
 def _save_and_draw(folder: Path, report: ClassificationReport) -> None:
