@@ -123,11 +123,11 @@ def cpu_at_end(watch):
 def rate(folder, args):
     """Two busy seconds in a loop: at their real rate, and then as fast as they are taken. The start is left out."""
     for rate_hz in args.rate or (2_400_000, 20_000_000):
-        own, sent = folder / str(rate_hz), iq_site.busy_schedule(2, rate_hz)
+        own, sent = folder / str(rate_hz), iq_site.busy_schedule(2, rate_hz, args.senders)
         own.mkdir()
         air = b"".join(iq_site.as_cu8(sent, 2, rate_hz, 0))
         (learnt := own / f"a_433.92M_{rate_hz // 1000}k.cu8").write_bytes(air)
-        print(f"{rate_hz / 1e6:g} MS/s, with 2 carriers and {(len(sent) - 2) // 2} transmissions a second")
+        print(f"{rate_hz / 1e6:g} MS/s, with 2 carriers and {args.senders} transmissions a second")
         launch("--config=explore", f"--config.data.path={learnt}", f"--workdir={own / 'run'}")
         for paced in True, False:
             shutil.rmtree(own / "live", ignore_errors=True)
@@ -225,6 +225,7 @@ if __name__ == "__main__":
     parser.add_argument("task", choices=(tasks := {task.__name__: task for task in (live, rate, kills, month)}))
     parser.add_argument("--rate", type=int, action="append", help="in samples a second")
     parser.add_argument("--seconds", type=int, default=20, help="of IQ")
+    parser.add_argument("--senders", type=int, default=5, help="on the busy band, each on once a second")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         tasks[arguments.task](Path(scratch), arguments)

@@ -53,9 +53,9 @@ def changed_schedule(seconds: float) -> tuple[list[Sent], list[Expected]]:
     return sent, [Expected(*one) for one in expected]
 
 
-def busy_schedule(seconds: int, rate_hz: int) -> list[Sent]:
-    """A sender for each megahertz, but at least 5, each on once a second; and two carriers. It can be looped."""
-    count, rng = max(rate_hz // 1_000_000, 5), np.random.default_rng(0)
+def busy_schedule(seconds: int, rate_hz: int, count: int) -> list[Sent]:
+    """So many senders across the band, each on once a second, and two carriers. It can be looped."""
+    rng = np.random.default_rng(0)
     channels = rng.permutation(np.linspace(-0.42, 0.45, count + 2) * rate_hz).round(-3).tolist()
     starts, levels = rng.uniform(0, 0.5, count), rng.uniform(20, 30, count)
     sent = [Sent(n % 4, second + starts[n], channels[n], levels[n]) for second in range(seconds) for n in range(count)]

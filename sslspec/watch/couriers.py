@@ -1,7 +1,6 @@
 """Take each event to a receiver, on a thread of its own, so that a slow or dead one holds up nothing else."""
 
 import contextlib
-import functools
 import logging
 import shlex
 import shutil
@@ -11,7 +10,6 @@ import threading
 import time
 import urllib.parse
 from collections.abc import Callable
-from typing import Any
 
 from sslspec.errors import InputError, SslspecError, blame
 from sslspec.watch.journal import Journal
@@ -20,6 +18,7 @@ type Receiver = Callable[[str], object]  # takes an event's JSON, and raises if 
 
 _LONGEST_RETRY_SECONDS = 5.0
 _COMMAND_SECONDS = 600.0
+_MQTT_SECONDS = 10.0
 _MQTT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 _TOPIC = "sslspec/events"
 _logger = logging.getLogger(__name__)
@@ -107,7 +106,8 @@ def command_receiver(command: str) -> Receiver:
 def mqtt_receiver(address: str) -> Receiver:
     """Publishes at QoS 1 to `[mqtt[s]://][user:password@]host[:port][/topic]`."""
     try:
-        from paho.mqtt import publish
+        from paho.mqtt import client as paho
+        from paho.mqtt.enums import CallbackAPIVersion
     except ImportError:
         raise InputError("--mqtt needs paho-mqtt; run: pip install 'sslspec[mqtt]'") from None
     try:
@@ -119,8 +119,29 @@ def mqtt_receiver(address: str) -> Receiver:
         raise InputError(
             "--mqtt takes [mqtts://][USER:PASSWORD@]HOST[:PORT][/TOPIC], without # or + in the topic"
         ) from None
-    login: Any = {key: urllib.parse.unquote(text) for key in ("username", "password") if (text := getattr(url, key))}
-    tls: Any = {"ca_certs": None} if url.scheme == "mqtts" else None  # the system's own certificates
-    return functools.partial(
-        publish.single, topic, qos=1, hostname=url.hostname, port=port, auth=login or None, tls=tls
-    )
+    host, login = url.hostname, {key: getattr(url, key) for key in ("username", "password")}
+
+    def publish(message: str) -> None:
+        # paho's own `publish.single` never returns if the broker dies or hangs once it has taken the connection.
+        client = paho.Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
+        if url.username:
+            client.username_pw_set(**{key: urllib.parse.unquote(text) for key, text in login.items() if text})
+        if url.scheme == "mqtts":
+            client.tls_set()  # with the system's own certificates
+        client.connect(host, port)
+        deadline = time.monotonic() + _MQTT_SECONDS
+
+        def wait_until(is_done: Callable[[], bool]) -> None:
+            while not is_done():
+                if code := client.loop(0.2):
+                    raise ConnectionError(paho.error_string(code))
+                if time.monotonic() > deadline:
+                    raise TimeoutError("it does not answer")
+
+        try:
+            wait_until(client.is_connected)
+            wait_until(client.publish(topic, message, qos=1).is_published)
+        finally:
+            client.disconnect()
+
+    return publish

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,6 +29,7 @@ class Peeks:
         self._onsets: collections.deque[float] = collections.deque()  # the ends of their looks, by the clock
         self._last_db: np.ndarray | None = None
         self._clock = self._peeked = 0.0
+        self._done = -np.inf  # with the last peek, by the wall clock
         self._settled: dict[tuple[int, int], tuple[int, _Said]] = {}  # by first row and bin: the stop row, and the rest
 
     def see(self, looks: Sequence[Look]) -> None:
@@ -40,6 +42,8 @@ class Peeks:
 
     def is_due(self, *, behind: bool) -> bool:
         """Once an onset is old enough to be judged, if there is time to spare; and else now and then."""
+        if behind and time.monotonic() - self._done < _MOST_APART:  # a recording may come far faster than it was made
+            return False
         ripe = bool(self._onsets) and self._onsets[0] <= self._clock - FRAGMENT_SECONDS
         return self._clock - self._peeked > (_LEAST_APART if ripe and not behind else _MOST_APART)
 
@@ -61,6 +65,7 @@ class Peeks:
             for one, own in zip(found, said, strict=True)
             if not one.cut_stop or one.duration > 2 * LASTING_SECONDS
         }
+        self._done = time.monotonic()
         return found, _described(said) if found else None
 
     def describe(self, ended: Sequence[Transmission]) -> Described:

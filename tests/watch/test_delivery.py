@@ -57,13 +57,24 @@ def test_after_kills_each_event_stands_once_and_has_reached_a_command_that_held_
     assert [json.loads(line)["event"] for line in received.read_text().splitlines()] == [kind for kind, *_ in CHANGES]
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @contextlib.contextmanager
-def broker(folder, port):
+def broker(folder, port, access="allow_anonymous true"):
     """It keeps its subscribers' sessions from one start to the next."""
-    settings = [f"listener {port} 127.0.0.1", "allow_anonymous true", "persistence true", "user root"]
+    settings = [f"listener {port} 127.0.0.1", access, "persistence true", "user root"]
     (folder / "broker.conf").write_text("\n".join([*settings, f"persistence_location {folder}/\n"]))
     with subprocess.Popen([MOSQUITTO, "-c", folder / "broker.conf"], stderr=subprocess.DEVNULL) as server:
         try:
+            wait_until(lambda: is_listening(port))
             yield
         finally:
             server.terminate()
@@ -71,8 +82,7 @@ def broker(folder, port):
 
 @pytest.mark.skipif(not MOSQUITTO, reason="mosquitto is not installed")
 def test_a_broker_that_dies_and_returns_gets_every_event(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     client, subscribed, received = Client(CallbackAPIVersion.VERSION2, "a", clean_session=False), threading.Event(), []
     client.on_connect = lambda *_: client.subscribe("roof/events", 1)
     client.on_subscribe = lambda *_: subscribed.set()
@@ -93,6 +103,22 @@ def test_a_broker_that_dies_and_returns_gets_every_event(tmp_path):
         with broker(tmp_path, port):
             wait_until(lambda: 3 in received)
     assert [number for number, _ in itertools.groupby(received)] == [1, 2, 3]
+
+
+@pytest.mark.skipif(not MOSQUITTO, reason="mosquitto is not installed")
+def test_a_refused_login_is_no_delivery(tmp_path):
+    port, passwords = free_port(), tmp_path / "passwords"
+    subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, "ann", "p@ss"], check=True)
+    with broker(tmp_path, port, f"password_file {passwords}"):
+        mqtt_receiver(f"ann:p%40ss@127.0.0.1:{port}")("{}")
+        with pytest.raises(ConnectionError, match="refused"):
+            mqtt_receiver(f"ann:wrong@127.0.0.1:{port}")("{}")
+
+
+def test_a_broker_that_hangs_is_given_up_on(monkeypatch):
+    monkeypatch.setattr("sslspec.watch.couriers._MQTT_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(TimeoutError):
+        mqtt_receiver(f"127.0.0.1:{mute.getsockname()[1]}")("{}")
 
 
 def test_an_event_reaches_the_command_only_on_its_input(tmp_path):

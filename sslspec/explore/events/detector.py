@@ -108,8 +108,9 @@ class EventDetector:
         return candidate.emitter if candidate else hearing.emitter
 
     def has_stranger_due(self) -> bool:
-        """Whether `decide` would judge a transmission that no emitter accounts for."""
-        return any(one.due <= self.looks.clock and self.emitter_of(one) < 0 for one in self._hearings)
+        """Whether `decide` would count a transmission that no emitter accounts for."""
+        strangers = (one for one in self._hearings if one.due <= self.looks.clock and self.emitter_of(one) < 0)
+        return any(map(self._senders.weight, strangers))
 
     def cluster_of(self, emitter: int) -> int:
         if 0 <= emitter < len(self._model.places):

@@ -113,7 +113,7 @@ class Senders:
 
     def stranger(self, hearing: Hearing) -> Iterator[Change]:
         """Count a transmission that is no known emitter's."""
-        found, weight = hearing.found, self._weight(hearing)
+        found, weight = hearing.found, self.weight(hearing)
         if not weight:
             return
         one = self.candidate_of(hearing) or self._candidates.add(
@@ -136,7 +136,7 @@ class Senders:
             detail = ", ".join(filter(None, [what, hearing.modulation, f"{found.snr_db:.0f} dB above the noise"]))
             yield Change("new", found.place, found.core_width, detail, self._candidates.confirm(one))
 
-    def _weight(self, hearing: Hearing) -> float:
+    def weight(self, hearing: Hearing) -> float:
         """How far it goes towards an event: not at all if it may be a stray box, a fragment, a ghost or the floor."""
         found, seconds = hearing.found, hearing.stop - hearing.start
         rows, bins = found.row_stop - found.row_start, found.bin_stop - found.bin_start
