@@ -99,6 +99,15 @@ def test_an_edit_that_would_spoil_a_table_changes_nothing(site, edit):
     assert {path.name: path.read_bytes() for path in site.glob("*.csv")} == before
 
 
+def test_a_spoilt_table_is_named_as_text_and_the_page_comes_once_it_is_mended(site, browser):
+    with viewing(site) as address, browser.new_page() as page:
+        (site / "names.csv").write_text("cluster,name\n<b>x</b>,a\n")
+        page.goto(address)
+        assert "line 2: cluster '<b>x</b>' is not a number" in page.inner_text("body")
+        (site / "names.csv").unlink()
+        page.wait_for_selector("body.ready", timeout=120_000)
+
+
 def test_only_the_page_at_the_printed_address_is_answered(site):
     with viewing(site) as address:
         port, edit = urllib.parse.urlsplit(address).port, naming("x")
