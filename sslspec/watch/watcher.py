@@ -70,7 +70,7 @@ class Watcher:
         self._saved = self._tally_again = 0.0
         self.count = 0  # of the events that were told
         self._list_emitters()
-        self._outputs.write(self._emitters(self._totals))
+        self._outputs.write(self._shown)
 
     @property
     def mark(self) -> Mark:
@@ -115,6 +115,7 @@ class Watcher:
         _logger.warning("%s: %s.", gap.source, detail)
         if gap.cause == "stalled" and self._stream:  # what came last must not wait for more
             self._peek()
+            self._saved = self._tally_again = 0.0
         events = self._detector.decide()
         self._commit([*events, self._detector.gap(gap.time, gap.source, detail)])
 
@@ -148,9 +149,9 @@ class Watcher:
             not detector.slow
         ):
             self._marks.popleft()
-        due = now - self._saved > _SAVE_SECONDS
-        if any(event["event"] == "new" for event in events):
+        if is_new := any(event["event"] == "new" for event in events):
             self._list_emitters()
+        due = now - self._saved > _SAVE_SECONDS or (is_new and detector.slow)
         if due or len(self._ended) >= _TALLIED_AT_ONCE:
             waiting = [one for one in self._ended if self._stream and one.due > detector.decided]
             judged = [one for one in self._ended if not self._stream or one.due <= detector.decided]
@@ -160,12 +161,13 @@ class Watcher:
             self._outputs.events.extend(events)
             self._outputs.write_events()
         if due:
-            if detector.slow and self._stream and now > self._tally_again:  # only for the totals, so it may be rare
-                self._peek()
-                self._tally_again = now + (time.monotonic() - now) / _TALLY_SHARE
-            self._shown = tally.added(self._totals, self._rows(self._open))
+            if is_new or now > self._tally_again or not self._stream:
+                if detector.slow and self._stream:  # only for the totals, so it may be rare
+                    self._peek()
+                    self._tally_again = now + (time.monotonic() - now) / _TALLY_SHARE
+                self._shown = self._with_duty(tally.added(self._totals, self._rows(self._open)))
             self._save([])
-            self._outputs.write(self._emitters(self._shown))
+            self._outputs.write(self._shown)
             self._saved = time.monotonic()
 
     def _save(self, events: list[Event]) -> None:
@@ -196,7 +198,7 @@ class Watcher:
         }
         return tally.rows_of([one.found for one in heard], numbers, clusters, said, self._services)
 
-    def _emitters(self, totals: list[Emitter]) -> list[Emitter]:
+    def _with_duty(self, totals: list[Emitter]) -> list[Emitter]:
         return [row | {"duty_cycle": min(row["seconds"] / (self._detector.decided or 1.0), 1.0)} for row in totals]
 
     def _list_emitters(self) -> None:

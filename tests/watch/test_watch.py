@@ -137,6 +137,18 @@ def test_a_dismissed_emitter_raises_nothing_and_a_gap_is_recorded(roof, tmp_path
     assert "could not keep up, and dropped 2.5 s" in gap["detail"]
 
 
+def test_the_table_of_emitters_is_right_even_when_it_is_not_the_latest(roof, tmp_path, monkeypatch):
+    monkeypatch.setattr("sslspec.watch.watcher._SAVE_SECONDS", 0)
+    monkeypatch.setattr("sslspec.watch.watcher._TALLY_SHARE", 1e-9)
+    power_db, _ = SITE.changed(0)
+    blocks = (Block(SITE.recording(at, power_db[at : at + 18]).segments[0], at > 0, 0) for at in (0, 18, 36))
+    with watcher_in(tmp_path, roof) as watcher:
+        for part in parts_after(START, blocks, None):
+            watcher.take(part)
+            assert float(emitter_at(tmp_path, SITE.emitters_hz[0])["duty_cycle"]) == 1
+    assert emitter_at(tmp_path, CHANGES[0][2])["name"] == "unknown"
+
+
 def held_bytes(root):
     seen, waiting, total = set(), [root], 0
     while waiting:
