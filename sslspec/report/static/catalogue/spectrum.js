@@ -29,14 +29,16 @@ function summits(trace) {
 }
 
 /** What deserves a label, strongest first: its place in pixels, its text and its emitter. */
-function labelled(view, { width, height, average, box }) {
+function labelled(view, { width, height, average, box, db }) {
   const perPixel = (view.high - view.low) / width;
   const number = (frequency, resolution) =>
     frequencyText(state.pane.unit, resolution, frequency).replace(/^bin | \w+$/, "");
   if (holdsTiles()) {
     return summits(average).flatMap(({ x, centre }) => {
       const tile = range(height)
-        .map(y => box[y * width + x])
+        .map(y => y * width + x)
+        .sort((a, b) => db[b] - db[a] || 0)
+        .map(pixel => box[pixel])
         .find(one => one >= 0 && isOnAir(one) && isActiveAt(one, view.low + centre * perPixel));
       const text = number(view.low + centre * perPixel, 3 * perPixel);
       return tile === undefined ? [] : [{ at: centre, text, emitter: emitterOf(tile) }];
