@@ -37,6 +37,7 @@ class Channeliser:
         self.is_complex, self.per_row = samples.is_complex, samples.per_row
         self.row_seconds = samples.per_row / (samples.rate_hz or ASSUMED_RATE_HZ)
         self.fft_size = bins if samples.is_complex else 2 * bins
+        self.bin_hz = (samples.rate_hz or ASSUMED_RATE_HZ) / self.fft_size
         self._samples, self._scale = samples, np.float32(1 / scale)
         self._zero_bin = bins // 2 + 0.5 if samples.is_complex else 0.5
         self._size = 16 * self.fft_size  # an eighth at either end overlaps, and is discarded

@@ -15,6 +15,7 @@ from sslspec.activity.windows import Window
 
 _NEAREST = 4  # hosts of which a piece may be a part
 _BURST_ROWS = 64  # two senders seldom share so brief a moment, though they may share a longer slot
+_WIDEST_SHIFT_HZ = 300e3  # between tones that are narrower than their distance; sensors reach about 200 kHz
 _GRAZED_ROWS = 2  # by which a row's window blurs an edge
 
 
@@ -95,7 +96,8 @@ def _is_swept(pair: Pair) -> bool:
 
 def _is_tone(pair: Pair) -> bool:
     """The tones of FSK take turns, and the lines of a keyed carrier, which lie close, come and go together."""
-    if pair.shared < 0.5:
+    is_far = pair.channeliser and pair.gap > max(2 * pair.widths, _WIDEST_SHIFT_HZ / pair.channeliser.bin_hz)
+    if pair.shared < 0.5 or is_far:
         return False
     keyed, least = pair.keyed(), THRESHOLDS.least_correlation
     if not pair.rows_are_brief:  # so few symbols prove less
