@@ -32,7 +32,9 @@ _VERSIONS = (
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peers", default=os.environ.get("SSLSPEC_PEERS"), help="their Python; or $SSLSPEC_PEERS")
-    parser.add_argument("--only", action="append", choices=SUBJECTS, help="run this subject only; may be repeated")
+    parser.add_argument(
+        "--only", action="append", choices=(*SUBJECTS, "input_path"), help="run this subject only; may be repeated"
+    )
     parser.add_argument("--compile", action="store_true", help="also try torch.compile, which adds several minutes")
     parser.add_argument("--tuned", action="store_true", help="leave out the peers' defaults where they can be tuned")
     parser.add_argument("--shared", action="store_true", help="on a busy Linux machine: one core, by its CPU time")

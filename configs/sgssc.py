@@ -3,7 +3,7 @@
     sslspec --config=sgssc          # 22,000 simulated frames, a few minutes on a CPU
     sslspec --config=sgssc:paper    # 220,000 frames and 500 epochs
 
-docs/sgssc.md has the results, and a command for each of the paper's experiments.
+docs/sgssc.md has the commands for the paper's experiments, and docs/results.md their results.
 """
 
 from ml_collections import ConfigDict
