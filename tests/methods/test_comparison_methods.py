@@ -73,14 +73,14 @@ def test_a_signal_of_one_patch_works_or_is_refused_by_cause(name):
         assert shapes_of(method, X[:1, :1, :3])[0][0].shape == ()
 
 
-def test_the_manuals_new_method_trains():
+def test_the_manuals_new_method_trains(unoptimised):
     page = (Path(__file__).parents[2] / "docs" / "research.md").read_text()
     names = {"__name__": __name__}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert "largest_error" in names["trained"].history[-1]
 
 
-def test_one_resumable_command_makes_the_papers_tables(tmp_path):
+def test_one_resumable_command_makes_the_papers_tables(tmp_path, unoptimised):
     np.savez(tmp_path / "Ramps.npz", x=np.arange(200 * 2 * 128).reshape(200, 2, 128), label=np.arange(200) % 11)
     tiny = "model.depth=1 model.width=8 model.heads=1 model.mlp_width=8 train.steps=1 probe.steps=1 probe.kinds=linear"
     words = f"--methods sgssc --channels awgn rician --set {tiny} data.simulated_frames=200 protocol.labels=22".split()

@@ -20,8 +20,8 @@ SMALLER = {"mae": {"decoder_depth": 1}, "ts_tcc": {"context_depth": 1}, "nnclr":
 
 
 @pytest.fixture
-def compiled_steps(monkeypatch):
-    """Lets a test's runs share one compiled step and one start, and skips XLA's optimiser: compiling is their cost."""
+def compiled_steps(monkeypatch, unoptimised):
+    """Lets a test's runs share one compiled step and one start: compiling is their cost."""
     steps, starts = [], []
 
     def train_step(*arguments):
@@ -34,9 +34,7 @@ def compiled_steps(monkeypatch):
 
     monkeypatch.setattr(loop, "train_step", train_step)
     monkeypatch.setattr(loop, "init_state", init_state)
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield steps
-    jax.config.update("jax_disable_most_optimizations", False)
+    return steps
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -8,10 +8,11 @@ from benchmarks.kill_and_resume import LAUNCHER
 from tests.training.processes import free_address, output_of, start
 
 SHORT = "data.simulated_rows=512 cluster.k=3 cluster.components=2 train.batch_size=8 train.steps=1"
+SMALL = "model.widths=4,8 model.blocks=1 cluster.restarts=4"
 
 
 def test_two_hosts_of_two_devices_catalogue_as_one_device_does(launch, tmp_path):
-    words = ["--config=deepcluster_rn", *(f"--config.{setting}" for setting in SHORT.split())]
+    words = ["--config=deepcluster_rn", *(f"--config.{setting}" for setting in f"{SHORT} {SMALL}".split())]
     shared = [f"--workdir={tmp_path}/four", "--distributed", f"--coordinator={free_address()}", "--processes=2"]
     hosts = [start(LAUNCHER, *words, *shared, f"--process_id={index}", devices=2) for index in range(2)]
     first, second = map(output_of, hosts)

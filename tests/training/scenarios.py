@@ -6,6 +6,7 @@ import time
 
 import jax
 import numpy as np
+import psutil
 from jax._src.clusters import ClusterEnv
 from jax.sharding import Mesh
 
@@ -15,21 +16,25 @@ from sslspec.errors import InputError
 from sslspec.ops import feature_clusters, kmeans
 from sslspec.training import hosts, sharding
 
-GLOO_LIMIT_SECONDS = 30
-
 
 def gathered(rows):
     return np.asarray(sharding.AllDevices().compile_for_rows(lambda rows: rows + 0)(rows))
 
 
+def open_connections():
+    return {(link.laddr, link.raddr) for link in psutil.Process().net_connections()}
+
+
 def unlike_hosts():
     """The second is slow, and its fits come out otherwise."""
+    connections = open_connections()
     if not hosts.is_first():
-        time.sleep(GLOO_LIMIT_SECONDS + 3)
+        time.sleep(2)
         fit_pca, best_centroids = feature_clusters.fit_pca, kmeans._best_centroids
         feature_clusters.fit_pca = lambda features, components: fit_pca(features[:50], components)
         kmeans._best_centroids = lambda *arguments: best_centroids(*arguments)[::-1]
     features = gathered(np.random.default_rng(0).normal(size=(256, 6)).astype(np.float32))
+    assert open_connections() == connections, "Gloo waits only 30 s to connect, so that must be done on joining"
     pca, centroids, labels = feature_clusters.cluster_features(
         jax.random.key(0), features, 3, 2, whiten=True, restarts=1, workers=sharding.AllDevices()
     )
