@@ -30,6 +30,7 @@ def write_recording(path: Path, rows: int) -> int:
     distinct = np.rint(simulate_waterfall(min(rows, PAPER_ROWS // 100), seed=1)[0].power_db).astype(np.int16)
     with h5py.File(path, "w") as file:
         power = file.create_dataset("rss", (rows, distinct.shape[1]), np.int16)
+        file["timestamp"] = 1.7e9 + np.arange(rows) * (15 * 86_400 / PAPER_ROWS)
         for start in range(0, rows, len(distinct)):
             power[start : start + len(distinct)] = distinct[: rows - start]
     return rows // TILE * (distinct.shape[1] // TILE)

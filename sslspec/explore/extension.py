@@ -60,9 +60,7 @@ def extend(earlier: job.Cataloguer, config: ConfigDict, recording: Recording) ->
 
 
 def _fitted(model: ExploreModel, recording: Recording, seed: int) -> Fitted:
-    pace, bands = (
-        (model.baseline.pace, model.baseline.bands) if model.baseline else (Pace.of(recording.segments[0]), ())
-    )
+    pace, bands = (model.baseline.pace, model.baseline.bands) if model.baseline else (Pace.of(recording.segments), ())
     learner = BaselineLearner(pace, recording.timezone, bands)
     found = predict(model, TileGrid(recording), with_events=False, onlooker=learner)
     # Known channels may have taken all of a new kind's transmissions.

@@ -67,7 +67,7 @@ class Learner:
         has_iq = config.signature.use_iq and all(segment.samples for segment in segments)
         self._config, self._exemplars = config, Exemplars(config.data.max_transmissions)
         self.describer: Describer = _embedding(pretrained) if has_iq else BoxShape()
-        self.baseline = BaselineLearner(Pace.of(max(segments, key=lambda segment: segment.rows)), timezone)
+        self.baseline = BaselineLearner(Pace.of(segments), timezone)
 
     def examine(self, found: Sequence[Transmission], described: Described) -> dict[str, Any]:
         clarity = np.clip([one.snr_db / _CLEAR_SNR_DB for one in found], 0.1, 1) ** 2

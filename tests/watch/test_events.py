@@ -9,7 +9,9 @@ import pytest
 
 import sslspec
 from sslspec import jobs
+from sslspec.explore.events import looks
 from sslspec.explore.events.detector import EventDetector
+from sslspec.runs.config_files import load_config
 from sslspec.simulate import iq_site
 from sslspec.simulate.site import Site
 from tests.watch.sites import CHANGES, IQ_CENTRE_HZ, IQ_NAME, IQ_RATE_HZ, SITE, TUESDAY, emitter_at, rows_of
@@ -137,3 +139,16 @@ def test_a_model_of_format_1_says_that_it_gives_no_events(tmp_path):
         sslspec.load(run).events(waterfall)
     with pytest.raises(sslspec.InputError, match="gives no events"):
         sslspec.load(run).watch("-", tmp_path / "live")
+
+
+@pytest.mark.parametrize(("most_looks", "slow"), [(360, True), (144, False)])
+def test_a_recording_too_long_for_a_look_a_row_still_tells_each_change(roof, tmp_path, monkeypatch, most_looks, slow):
+    monkeypatch.setattr(looks, "_MOST_LOOKS", most_looks)
+    jobs.run(load_config("explore", {"data.path": str(roof.parent / "monday.csv")}), tmp_path / "run")
+    assert jobs.load_cataloguer(tmp_path / "run").model.baseline.pace == looks.Pace(10, slow, 7200 / most_looks)
+    told = []
+    for number, run in enumerate([roof, tmp_path / "run"]):
+        jobs.predict(run, str(roof.parent / "tuesday.csv"), tmp_path / str(number), {})
+        events = rows_of(tmp_path / str(number) / "events.csv")
+        told.append(sorted((row["event"], round(float(row["centre_hz"]), -5)) for row in events))
+    assert told[1] == told[0]

@@ -2,7 +2,9 @@
 
 import dataclasses
 import datetime as dt
+import math
 import weakref
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,8 @@ ANY_HOUR = -1
 _LOOK_SECONDS = 0.2
 _SLOW_ROW_SECONDS = 0.05
 _UNTIMED_ROWS = 32
+_MOST_LOOKS = 1 << 17  # 7 hours of IQ, or 15 days of sweeps of 10 s
+_MOST_SLOW_ROWS = 4  # in a longer look a brief burst is lost, so the tracker must tell of it
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,16 +26,20 @@ class Pace:
     """That of the recording that was learnt from. Faster rows are averaged down to it."""
 
     row_seconds: float
-    slow: bool  # each row is a look, and so looks show all that the tracker does, a window sooner
+    slow: bool  # a look is one row or few, and so shows all that the tracker does, a window sooner
+    look_seconds: float
 
     @classmethod
-    def of(cls, segment: Segment) -> "Pace":
-        seconds = segment.row_seconds or _LOOK_SECONDS / _UNTIMED_ROWS
-        return cls(seconds, segment.samples is None and seconds >= _SLOW_ROW_SECONDS)
-
-    @property
-    def look_seconds(self) -> float:
-        return self.row_seconds if self.slow else _LOOK_SECONDS
+    def of(cls, segments: Sequence[Segment]) -> "Pace":
+        """A very long recording gets longer looks, since learning a baseline holds something of each."""
+        longest = max(segments, key=lambda segment: segment.rows)
+        seconds = longest.row_seconds or _LOOK_SECONDS / _UNTIMED_ROWS
+        slow = longest.samples is None and seconds >= _SLOW_ROW_SECONDS
+        look_seconds = seconds if slow else _LOOK_SECONDS
+        stretch = math.ceil(
+            sum(one.rows * (one.row_seconds or seconds) for one in segments) / look_seconds / _MOST_LOOKS
+        )
+        return cls(seconds, slow and stretch <= _MOST_SLOW_ROWS, look_seconds * stretch)
 
 
 class Look(NamedTuple):
