@@ -90,7 +90,7 @@ def test_iq_gives_the_events_of_predict_within_a_second_and_keeps_what_is_unknow
 
 
 def test_a_watch_that_is_behind_gives_the_same_events(shed, predicted_iq, tmp_path):
-    """Half a row later, too: the louder sensor then looks like FSK once, as the jammer sets in beside it."""
+    """Half a row later, too: the louder sensor must stay itself when the jammer sets in beside it."""
     with watcher_in(tmp_path, shed) as watcher:
         for item in iq_items((shed.parent / IQ_NAME).read_bytes()[128:], 300_001, waiting=10**6):
             watcher.take(item)

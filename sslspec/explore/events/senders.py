@@ -142,7 +142,7 @@ class Senders:
         rows, bins = found.row_stop - found.row_start, found.bin_stop - found.bin_start
         is_floor = 3 * bins > found.segment.bins and (seconds >= LASTING_SECONDS or found.cut_stop)
         is_fragment = found.cut_start != found.cut_stop and seconds < FRAGMENT_SECONDS
-        # On a known channel it may be that emitter's, and only look otherwise: in part, or mixed with a neighbour.
+        # On a known channel it may be a part of that emitter's burst.
         step = found.segment.bin_width_hz or 1.0
         at_home = any(place.is_channel_of(found.place, found.core_width, step) for place in self._places)
         is_fragment |= at_home and (found.cut_start or found.cut_stop) and seconds < _LONGEST_BURST_SECONDS
@@ -151,18 +151,7 @@ class Senders:
         clear = (
             found.snr_db >= LIMITS.clear_snr_db and rows >= _CLEAR_ROWS
         ) or rows * bins * found.on_share >= _CLEAR_PIXELS
-        return 1.0 if clear and not (at_home and self._is_mixed(hearing)) else 1 / _FAINT_REPEATS
-
-    def _is_mixed(self, hearing: Hearing) -> bool:
-        """Whether its samples hold another transmission too."""
-        found = hearing.found
-        reach = found.baseband.rate_hz / 2 if found.baseband else 0.0
-        return any(
-            other.start < hearing.stop
-            and hearing.start < other.stop
-            and found.core_width / 2 < abs(other.found.place - found.place) < reach
-            for other in [*self.recent, *self.near]
-        )
+        return 1.0 if clear else 1 / _FAINT_REPEATS
 
     def _makes(self, ghost: Hearing) -> Iterator[bool]:
         """A far stronger signal makes images that start and stop with it, and splatter beside it."""
