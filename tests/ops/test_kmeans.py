@@ -62,3 +62,13 @@ def test_refuses_what_cannot_be_clustered():
         cluster(np.zeros((3, 5)), 4)
     with pytest.raises(InputError, match="NaN"):
         cluster(np.full((9, 5), np.nan), 2)
+
+
+def test_an_accelerators_one_block_gives_the_clusters_of_a_cpus_many(monkeypatch):
+    rng = np.random.default_rng(0)
+    points = (10 * np.eye(5)[rng.integers(5, size=2500)] + rng.normal(size=(2500, 5))).astype(np.float32)
+    expected = kmeans(jax.random.key(0), points, 5, restarts=1)
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    found = kmeans(jax.random.key(0), points, 5, restarts=1)
+    np.testing.assert_array_equal(found.labels, expected.labels)
+    np.testing.assert_allclose(found.centroids, expected.centroids, atol=1e-4)
