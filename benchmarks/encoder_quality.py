@@ -46,8 +46,7 @@ def variants(heard: Sequence[Heard], said: Descriptions) -> dict[str, np.ndarray
     untrained = unit_length(rhythms[..., _UNTRAINED_CHANNELS].reshape(len(heard), -1))
     return {
         "whole": points_of(said),
-        "no pauses": points_of(said._replace(pauses=0 * said.pauses)),
-        "no envelope spectrum": points_of(said._replace(envelope_spectrum=0 * said.envelope_spectrum)),
+        "no envelope spectrum": said.embedding * np.linalg.norm(points_of(said)[0]),
         **{f"no network, kinds {far} apart": untrained / far for far in (0.6, 0.7, 0.85)},
     }
 

@@ -9,13 +9,11 @@ from sslspec.activity.transmission import Transmission
 from sslspec.features.describer import Described
 from sslspec.features.encoder.describe import Descriptions, TransmissionEncoder
 from sslspec.io.saved_model import SavedModel
-from sslspec.ops.vectors import unit_length
 
 _KIND_DISTANCE = 0.85  # between points of length 1
 # The network learns to overlook small differences of timing, by which the envelope's harmonics part similar sensors.
 _SPECTRUM_SHARE = 0.25
 _ABOVE_DISTORTION_DB = 10.0  # what is fainter while the receiver clips may be its own product, and is given no name
-_PAUSE_WEIGHT = 0.5  # a fifth of the squared length for OOK; noise and fading blur them too much for more
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,4 +40,4 @@ class Embedding:
 def points_of(said: Descriptions) -> np.ndarray:
     """(n, D), in which two kinds lie more than 1 apart."""
     learnt, spectrum = said.embedding * (1 - _SPECTRUM_SHARE) ** 0.5, said.envelope_spectrum * _SPECTRUM_SHARE**0.5
-    return unit_length(np.hstack([learnt, spectrum, said.pauses * _PAUSE_WEIGHT])) / _KIND_DISTANCE
+    return np.hstack([learnt, spectrum]) / _KIND_DISTANCE

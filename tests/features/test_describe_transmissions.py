@@ -11,7 +11,6 @@ from scipy import signal
 from sslspec.features.embedding import Embedding
 from sslspec.features.encoder.describe import TransmissionEncoder
 from sslspec.features.encoder.modulations import MODULATIONS, modulation_text
-from sslspec.features.encoder.rhythm import place_of
 from sslspec.weights import identity, shipped
 
 RATE_HZ = 40e3
@@ -81,17 +80,6 @@ def test_a_protocol_stays_itself_whatever_the_receiver_and_the_payload():
     )
     same, *different = np.array(others) @ first
     assert same > 0.85 and max(different) < 0.7
-
-
-@pytest.mark.parametrize(("rate_hz", "snr_db"), [(17e3, 20), (RATE_HZ, 0)])
-def test_the_pauses_are_shared_out_by_their_time(rate_hz, snr_db):
-    """Five packets have 175 gaps of 2 ms, and between them lie four of 16 ms."""
-    edges = np.cumsum(np.tile([*[1e-3, 2e-3] * 35, 1e-3, 16e-3], 5))
-    on = np.searchsorted(edges, np.arange(0, edges[-2], 1 / rate_hz)) % 2 == 0
-    keyed, steady = TransmissionEncoder().describe([heard(on, snr_db, rate_hz), heard(tones([-1, 1], 0.5))]).pauses
-    shares = [np.sum(keyed[round(place_of(seconds)) - 1 :][:3] ** 2) for seconds in (2e-3, 16e-3)]
-    assert shares == pytest.approx([350 / 414, 64 / 414], abs=0.05)
-    assert np.linalg.norm(steady) < 0.02
 
 
 def test_what_is_faint_while_the_receiver_clips_gets_no_name():

@@ -7,9 +7,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sslspec.features.encoder.inputs import network_inputs
-from sslspec.features.encoder.modulations import IS_OOK, modulation_text
+from sslspec.features.encoder.modulations import modulation_text
 from sslspec.features.encoder.network import Outputs, forward
-from sslspec.features.encoder.pauses import pause_profile
 from sslspec.features.encoder.rhythm import ENVELOPE_SPECTRUM
 from sslspec.io.saved_model import SavedModel
 from sslspec.ops.vectors import softmax, unit_length
@@ -34,7 +33,6 @@ class Heard(Protocol):
 class Descriptions(NamedTuple):
     embedding: np.ndarray  # float32 (n, D) of length 1; cosines are near 1 within a protocol
     envelope_spectrum: np.ndarray  # float32 (n, BINS) of length 1, as measured
-    pauses: np.ndarray  # float32 (n, BINS), as measured; as long as the chance of OOK, as the pauses of others vary
     chances: np.ndarray  # float32 (n, len(MODULATIONS)), each row summing to 1
     modulation: list[str]  # such as "4FSK", or only "FSK"; empty where unsure
     symbol_rate_hz: np.ndarray  # (n,) NaN where no clock was found
@@ -54,8 +52,8 @@ class TransmissionEncoder:
         """Of one transmission or more. Each is described alone: the rest of the batch plays no part."""
         rows = [self._describe(baseband) for baseband in basebands]
         *vectors, modulation, symbol_rate_hz = zip(*rows, strict=True)
-        embedding, spectrum, pauses, chances = map(np.stack, vectors)
-        return Descriptions(embedding, spectrum, pauses, chances, list(modulation), np.array(symbol_rate_hz))
+        embedding, spectrum, chances = map(np.stack, vectors)
+        return Descriptions(embedding, unit_length(spectrum), chances, list(modulation), np.array(symbol_rate_hz))
 
     def outputs(self, shape: np.ndarray, rhythm: np.ndarray) -> Outputs:
         variables, spec = self.saved.arrays["encoder"], self.saved.settings["encoder"]
@@ -65,12 +63,10 @@ class TransmissionEncoder:
 
         return forward(dense, variables["constants"]["scales"], shape, rhythm, spec["width"], spec["channels"])
 
-    def _describe(self, baseband: Heard) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, str, float]:
+    def _describe(self, baseband: Heard) -> tuple[np.ndarray, np.ndarray, np.ndarray, str, float]:
         inputs = network_inputs(baseband.samples, baseband.rate_hz, baseband.noise_power)
         outputs = self.outputs(inputs.shape[None], inputs.rhythm[None])
         chances = softmax(outputs.modulation[0])
         modulation = modulation_text(chances)
         rate = inputs.lines.symbol_rate(softmax(outputs.clock[0])) if modulation.endswith(_CLOCKED) else np.nan
-        spectrum = unit_length(inputs.rhythm[:, ENVELOPE_SPECTRUM])
-        pauses = chances[IS_OOK].sum() * pause_profile(inputs.envelope, inputs.rhythm, baseband.rate_hz)
-        return outputs.embedding[0], spectrum, pauses, chances, modulation, rate * baseband.rate_hz
+        return outputs.embedding[0], inputs.rhythm[:, ENVELOPE_SPECTRUM], chances, modulation, rate * baseband.rate_hz

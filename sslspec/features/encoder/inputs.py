@@ -14,11 +14,10 @@ class Inputs(NamedTuple):
     shape: np.ndarray
     rhythm: np.ndarray
     lines: Lines
-    envelope: np.ndarray
 
 
 def network_inputs(samples: np.ndarray, rate_hz: float, noise_power: float) -> Inputs:
     """`samples` (n,) are complex and roughly tuned, and `noise_power` is the noise's mean power in each."""
     wave = clean(samples, noise_power)
     shape, lines = shape_statistics(wave)
-    return Inputs(shape, rhythm_profile(wave, lines, rate_hz), lines, wave.envelope)
+    return Inputs(shape, rhythm_profile(wave, lines, rate_hz), lines)

@@ -12,7 +12,6 @@ MODULATIONS = {
     **{family: family for family in ("OFDM", "chirp", "AM", "SSB", "FM", "")},
 }
 _NAMES, _FAMILIES = np.array(list(MODULATIONS)), np.array(list(MODULATIONS.values()))
-IS_OOK = _FAMILIES == "OOK"
 _SURE_OF_FAMILY = 0.7
 _SURE_OF_DETAIL = 0.85
 

@@ -20,7 +20,7 @@ from sslspec.features.encoder.waveform import (
 )
 
 BINS, BINS_AN_OCTAVE, CHANNELS = 168, 6, 14
-ENVELOPE_CORRELATION, ENVELOPE_SPECTRUM = 0, 2  # which channels
+ENVELOPE_SPECTRUM = 2  # which channel
 _SHORTEST_S = 2.0**-24  # 60 ns; the axis ends at 16 s
 _EDGES_S = _SHORTEST_S * 2 ** ((np.arange(BINS + 1) - 0.5) / BINS_AN_OCTAVE)
 
@@ -66,7 +66,3 @@ def rhythm_profile(wave: Waveform, lines: Lines, rate_hz: float) -> np.ndarray:
 def place_of(seconds: np.ndarray | float) -> np.ndarray:
     """Where a time lies on the axis, in bins."""
     return BINS_AN_OCTAVE * np.log2(seconds / _SHORTEST_S)
-
-
-def seconds_at(place: float) -> float:
-    return _SHORTEST_S * 2 ** (place / BINS_AN_OCTAVE)
