@@ -36,7 +36,7 @@ from sslspec.runs.training_context import TrainingContext
 _MOST_EXEMPLARS = 8192  # clustering holds the distance between every two
 _USUAL_SEPARATION = 1.25  # of `cluster.separation`, at which kinds are as far apart as the describer makes them
 _CLEAR_SNR_DB = 20.0
-_LEAST_CLARITY = 0.2  # that shows a kind: of one transmission at 9 dB, or of three at 5 dB
+_LEAST_CLARITY = 0.2  # that shows a kind: of one transmission at 9 dB, or of three whole ones
 _logger = logging.getLogger(__name__)
 
 
@@ -70,7 +70,9 @@ class Learner:
         self.baseline = BaselineLearner(Pace.of(segments), timezone)
 
     def examine(self, found: Sequence[Transmission], described: Described) -> dict[str, Any]:
-        clarity = np.clip([one.snr_db / _CLEAR_SNR_DB for one in found], 0.1, 1) ** 2
+        # However faint, what begins and ends in an undistorted receiver counts for something. Spurs do not.
+        least = [0.1 if one.cut_start or one.cut_stop or one.clipped else 0.26 for one in found]
+        clarity = np.clip([one.snr_db / _CLEAR_SNR_DB for one in found], least, 1) ** 2
         return said_columns(described) | {"exemplar": self._exemplars.add(described.points, clarity)}
 
     def fitted(self, surveyed: Survey) -> Fitted:
