@@ -17,13 +17,19 @@ _CLEAR_GAP, _CLEAR_GAP_OF_FEW, _FEW = 1.25, 2.0, 0.1
 
 
 def find_kinds(
-    points: np.ndarray, weights: np.ndarray, separation: float, most: int, finest: float = 1.0
+    points: np.ndarray,
+    weights: np.ndarray,
+    separation: float,
+    most: int,
+    finest: float = 1.0,
+    least_weight: float = 0.0,
 ) -> np.ndarray:
     """Label points (N, D) from 0, the weightiest kind first.
 
     Kinds are `separation` apart, on average over their members; tight ones may be as near as the share `finest` of
     that. If this makes more than `most`, they are merged so that faint strays give way before two common kinds do.
     A `separation` of 0 asks for `most` kinds: they start from those that 1 gives, or else from finer groups.
+    Those that weigh less than `least_weight` are made one, as what tells them apart is mostly noise.
     """
     from scipy.cluster import hierarchy
 
@@ -37,14 +43,14 @@ def find_kinds(
         labels[members] = np.where(parts, labels.max() + parts, kind)
     if labels.max() >= most + _MOST_MERGED or (not separation and labels.max() + 1 < most):
         labels = hierarchy.fcluster(tree, min(_FINE_PER_KIND * most, most + _MOST_MERGED), "maxclust") - 1
-    if labels.max() >= most:
-        labels = _merged(points, weights, labels, most)
+    clear = (np.bincount(labels, weights) >= least_weight)[labels]
+    if most == 1 or (not separation and len(np.unique(labels[clear])) < most - 1):
+        clear[:] = True
+    if clear.any():
+        own = np.unique(labels[clear], return_inverse=True)[1]
+        labels[clear] = _merged(points[clear], weights[clear], own, most - (not clear.all()))
+    labels[~clear] = labels[clear].max(initial=-1) + 1
     return np.argsort(np.argsort(-np.bincount(labels, weights), kind="stable"))[labels]
-
-
-def with_faint_pooled(kinds: np.ndarray, weights: np.ndarray, least_weight: float) -> np.ndarray:
-    """Kinds that `find_kinds` gave, with those that weigh less made one: what tells them apart is mostly noise."""
-    return np.minimum(kinds, np.count_nonzero(np.bincount(kinds, weights) >= least_weight))
 
 
 def reaches(describer: Describer, exemplars: np.ndarray, kinds: np.ndarray) -> np.ndarray:
@@ -109,6 +115,8 @@ def _merged(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, most: i
     So fragments and far strays gather in one broad kind before two tight kinds are joined, however near those lie.
     """
     sizes = np.bincount(labels, weights)
+    if len(sizes) <= most:
+        return labels
     centres = (np.eye(len(sizes), dtype=np.float32)[labels].T * weights) @ points / sizes[:, None]
     scatter = np.bincount(labels, weights * np.square(points - centres[labels]).sum(1))
     alive = np.ones(len(sizes), bool)

@@ -16,7 +16,7 @@ from sslspec.explore.events.baseline import Baseline
 from sslspec.explore.events.learning import BaselineLearner
 from sslspec.explore.events.looks import Pace
 from sslspec.explore.exemplars import Exemplars
-from sslspec.explore.kinds import find_kinds, with_faint_pooled
+from sslspec.explore.kinds import find_kinds
 from sslspec.explore.model import IDLE, ExploreModel, said_columns
 from sslspec.explore.places import Place, assign_emitters
 from sslspec.features.box_shape import BoxShape
@@ -83,10 +83,8 @@ class Learner:
         most = (settings.k or settings.max_k) - 1
         separation = 0.0 if settings.k else settings.separation / _USUAL_SEPARATION
         finest = exemplars.resolved(describer.finest_distance)
-        kinds = find_kinds(exemplars.points, exemplars.weights, separation, max(most, 1), finest)
-        if describer.needs_samples and not settings.k:
-            kinds = with_faint_pooled(kinds, exemplars.weights, _LEAST_CLARITY)
-        kinds = kinds + (most > 0)
+        least = _LEAST_CLARITY * describer.needs_samples
+        kinds = find_kinds(exemplars.points, exemplars.weights, separation, max(most, 1), finest, least) + (most > 0)
 
         def with_kinds(part: pl.DataFrame) -> pl.DataFrame:
             rows = exemplars.row_of[part["exemplar"].to_numpy()]

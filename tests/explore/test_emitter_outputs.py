@@ -11,7 +11,7 @@ import sigmf
 
 from sslspec import jobs
 from sslspec.errors import InputError
-from sslspec.explore.kinds import with_faint_pooled
+from sslspec.explore.kinds import find_kinds
 from sslspec.results.services import Services
 from sslspec.runs.clustering.export import export
 from sslspec.runs.config_files import load_config
@@ -107,6 +107,11 @@ def test_sdr_plus_plus_plans_are_read_and_other_files_refused(tmp_path):
         Services().with_files(str(plan), "")
 
 
-def test_kinds_too_faint_to_tell_apart_are_one():
-    kinds, weights = np.array([0, 1, 1, 1, 2, 3, 4]), np.array([1, 0.1, 0.1, 0.1, 0.1, 0.05, 0.01])
-    assert with_faint_pooled(kinds, weights, 0.2).tolist() == [0, 1, 1, 1, 2, 2, 2]
+@pytest.mark.parametrize(
+    ("separation", "most", "expected"), [(1, 9, [0, 1, 2, 2, 2]), (0, 2, [0, 0, 1, 1, 1]), (0, 5, range(5))]
+)
+def test_kinds_too_faint_to_tell_apart_are_one_unless_more_are_asked_for(separation, most, expected):
+    weights = np.array([2, 1, 0.1, 0.05, 0.01])
+    assert find_kinds(np.eye(5, dtype=np.float32), weights, separation, most, least_weight=0.2).tolist() == list(
+        expected
+    )
