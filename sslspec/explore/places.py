@@ -64,8 +64,8 @@ def assign_emitters(
     centres = cells.select("cluster", "centre", "width").iter_rows()
     emitter = np.array([_known_at(known, *row, step=step, by_place=by_place) for row in centres], int)
     first, spots = table.first_of_each("cluster"), list[_Spot]()
-    for _, rows in itertools.groupby(np.flatnonzero(emitter < 0), cells["cluster"].to_numpy().__getitem__):
-        spots += _with_channels_marked(list(_spots(cells, np.array(list(rows)), step)), spans, step)
+    for cluster, rows in itertools.groupby(np.flatnonzero(emitter < 0), cells["cluster"].to_numpy().__getitem__):
+        spots += _with_channels_marked(list(_spots(cells, np.array(list(rows)), step)), first[cluster], spans, step)
     spots = sorted(
         _one_a_channel(spots, step, marked_only=True) if by_place else spots,
         key=lambda spot: (spot.place.cluster, spot.place.low),
@@ -136,13 +136,14 @@ def _spots(cells: pl.DataFrame, rows: np.ndarray, step: float) -> Iterator[_Spot
         yield _Spot(place, rows[part], count[part].sum(), time[part].sum(), max(square - mean**2, 0) ** 0.5)
 
 
-def _with_channels_marked(spots: list[_Spot], spans: np.ndarray, step: float) -> list[_Spot]:
+def _with_channels_marked(spots: list[_Spot], sample: pl.DataFrame, spans: np.ndarray, step: float) -> list[_Spot]:
     """A channel is a spot that its kind stays on, or keeps coming back to more often than chance would."""
     total, reach = sum(spot.count for spot in spots), spots[-1].place.high - spots[0].place.low
+    train = _train_length(sample)
 
     def is_channel(spot: _Spot) -> bool:
         size = spot.place.high - spot.place.low + max(spot.place.width, 3 * step)
-        by_chance = special.gammainc(spot.count, total * size / (reach + size)) * reach / size
+        by_chance = special.gammainc(spot.count / train, total / train * size / (reach + size)) * reach / size
         watched = spans[(spans[:, 0] <= spot.place.low) & (spot.place.low <= spans[:, 1]), 2].sum()
         return not spot.place.moves and (
             (by_chance < 0.05 and spot.spread > _CHANNEL_SPREAD) or spot.time > _CHANNEL_DUTY * watched
@@ -151,12 +152,20 @@ def _with_channels_marked(spots: list[_Spot], spans: np.ndarray, step: float) ->
     return [dataclasses.replace(spot, channel=is_channel(spot)) for spot in spots]
 
 
+def _train_length(sample: pl.DataFrame) -> float:
+    """How many of a kind's transmissions follow one another at one place. Such a train is one visit to it."""
+    place, width = sample.sort("segment", "row_start").select("place", "core_width").to_numpy().T
+    return len(place) / (1 + np.count_nonzero(np.abs(np.diff(place)) > width[1:] / 2))
+
+
 def _with_movers(spots: list[_Spot], sample: pl.DataFrame) -> list[_Spot]:
     """One kind's spots, with those of a hopper joined, or those that are no channels if they are the rule."""
     if len(spots) >= _LEAST_PLACES and _hops(sample):
         return [_joined(spots)]
     strays = [spot for spot in spots if not spot.channel]
-    if len(strays) < _LEAST_PLACES or 2 * sum(spot.count for spot in strays) < sum(spot.count for spot in spots):
+    smeared = sum((spot.place.high - spot.place.low) / spot.place.width for spot in strays)  # over so many widths
+    places = len(strays) + int(smeared) // 2 * (len(strays) > 1)
+    if places < _LEAST_PLACES or 2 * sum(spot.count for spot in strays) < sum(spot.count for spot in spots):
         return spots
     return [*(spot for spot in spots if spot.channel), _joined(strays)]
 

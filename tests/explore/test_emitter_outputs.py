@@ -115,3 +115,8 @@ def test_kinds_too_faint_to_tell_apart_are_one_unless_more_are_asked_for(separat
     assert find_kinds(np.eye(5, dtype=np.float32), weights, separation, most, least_weight=0.2).tolist() == list(
         expected
     )
+
+
+def test_the_demos_five_senders_are_five_emitters(tmp_path):
+    jobs.run(load_config("explore", {}), tmp_path / "run")
+    assert len(rows(tmp_path / "run/emitters.csv")) == 5
