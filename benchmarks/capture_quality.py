@@ -125,7 +125,7 @@ def scores(sets: dict[str, Signals], count: int, draw: int, newcomers: bool) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("task", choices=("design", "others", "devices", "invented", "families"))
-    parser.add_argument("--reference", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--reference", type=Path, default=Path(), help="the folder with the data of docs/results.md")
     parser.add_argument("--labels", type=int, default=1, help="files a class")
     parser.add_argument("--draws", type=int, default=12)
     arguments, rng, figures = parser.parse_args(), np.random.default_rng(0), defaultdict(list)

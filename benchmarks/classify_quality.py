@@ -174,7 +174,7 @@ def series(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
 
 
 def protocol(arguments: argparse.Namespace, config: ConfigDict) -> Figures:
-    """The row of `classify` in docs/methods.md: the same split and draws of labels as the other methods get."""
+    """The row of `classify` among the comparison methods: the same split and draws of labels as they get."""
     signals = load_signals(arguments.reference / arguments.file)
     split = split_rows(signals.label, signals.group, seed=config.seed)
     pool, test = signals.subset(split.train), signals.subset(split.test)
@@ -193,7 +193,7 @@ def main() -> None:
     tasks = {task.__name__: task for task in (radio, supervised, series, protocol)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("task", choices=tasks)
-    parser.add_argument("--reference", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--reference", type=Path, default=Path(), help="the folder with the data of docs/results.md")
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="overrides of the config")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--draws", type=int, default=3, help="of labels, for each seed")

@@ -1,6 +1,6 @@
 """Does a classifier that has seen only our simulated frames recognise GNU Radio's?
 
-    python -m benchmarks.generator_cross_check ../shared/data/modulation.train.npz ../shared/data/modulation.test.npz
+    python -m benchmarks.generator_cross_check modulation.train.npz modulation.test.npz
 
 The same small network is trained once on each generator's Rician frames, with every label.
 """
