@@ -74,3 +74,14 @@ def test_the_command_that_made_a_stored_run_finds_it_finished(launch, tmp_path, 
         "already finished" in launch("--config=explore", "--config.data.path=waterfall.npy", "--workdir=explore").stdout
     )
     assert "Renamed" in sslspec.load("explore").predict_names("waterfall.npy")
+
+
+@pytest.mark.parametrize("name", ["explore", "explore_captures"])
+def test_a_stored_run_of_emitters_lists_them_as_it_did_and_finds_nothing_new(name, launch, tmp_path):
+    run, new = Path(shutil.copytree(STORED / "v2" / name, tmp_path / "run")), tmp_path / "new"
+    launch("predict", f"--model={run}", f"--input={input_of(STORED / 'v2' / name, tmp_path)}", f"--workdir={new}")
+    for heading in ("emitter", "name", "transmissions", "modulation"):
+        assert column(new / "emitters.csv", heading) == column(run / "emitters.csv", heading)
+    assert column(new / "events.csv", "event") == []
+    launch("export", f"--workdir={run}", f"--output={tmp_path / 'boxes.csv'}")
+    assert set(column(tmp_path / "boxes.csv", "name")) == set(column(run / "emitters.csv", "name"))
