@@ -56,7 +56,9 @@ class RadioFrames:
 
     def __init__(self, saved: SavedModel) -> None:
         length, encoder = saved.settings["length"], build_encoder(saved.settings["encoder"])
-        self._encode = Embedder(encoder, saved.arrays["encoder"], _POOLED_AND_LOGITS, batch_size(length))
+        self._encode = Embedder(
+            encoder, saved.arrays["encoder"], _POOLED_AND_LOGITS, batch_size(length), one_shape=True
+        )
         self._timing = [Embedder(PulseTiming(), {}, batch_size=batch_size(length))] * (length >= LONG_FRAME)
         self._balance = _balance(length)
         self.block_weights = [1.0] * (1 + len(self._timing))

@@ -33,18 +33,26 @@ class Embedder:
     """Maps an array or `Examples` to `readout` of their encoding in evaluation mode, as NumPy arrays (N, ...).
 
     Products take the device's fastest type, which may be bfloat16. With `exact` they are float32 on every device:
-    whitening magnifies rounding errors until they move examples between clusters.
+    whitening magnifies rounding errors until they move examples between clusters. `one_shape` pads every batch to the
+    full size, for an encoder that is quick to run and slow to compile.
     """
 
     def __init__(
-        self, encoder: Encoder, variables: Any, readout: Readout = pooled, batch_size: int = 256, *, exact: bool = False
+        self,
+        encoder: Encoder,
+        variables: Any,
+        readout: Readout = pooled,
+        batch_size: int = 256,
+        *,
+        exact: bool = False,
+        one_shape: bool = False,
     ) -> None:
         devices = sharding.mesh().size
         self._encode = _compiled(encoder, readout, exact)
         self._variables = sharding.replicate(variables)
         self._batch_size = -(-batch_size // devices) * devices
         # A second, small shape keeps a few rows from costing a whole batch.
-        self._small_batch_size = -(-batch_size // (8 * devices)) * devices
+        self._small_batch_size = self._batch_size if one_shape else -(-batch_size // (8 * devices)) * devices
 
     def __call__(self, examples: Examples | Feed | np.ndarray) -> Any:
         return jax.tree.map(lambda *parts: np.concatenate(parts), *self.batches(examples))
