@@ -29,7 +29,7 @@ def test_the_walk_through_names_three_devices_and_marks_the_fourth(tmp_path, mon
     learn, predict, suggest, refit = map(shlex.split, re.findall(r"^sslspec (.*)", PAGE, re.MULTILINE))
     assert "Accuracy 1.000, measured on 6 recordings" in run(learn)
     assert re.findall(r"^```text\n(.*)\n", PAGE, re.MULTILINE)[0] in run(predict).splitlines()
-    boxes = pl.read_csv("runs/tuesday/box_predictions.csv").filter(unfamiliar=0)
+    boxes = pl.read_csv("runs/found/box_predictions.csv").filter(unfamiliar=0)
     wide = boxes.filter(pl.col("freq_high_hz") - pl.col("freq_low_hz") > 60e3)
     assert wide["label"].to_list() == ["tyre"] * 2  # the only device with two tones
 
