@@ -154,7 +154,7 @@ def test_a_writer_that_is_ahead_of_the_clock_waits_and_loses_nothing(tmp_path):
 
 @pytest.mark.parametrize("pause", [0.5, 0], ids=["midway", "at the end"])
 def test_what_a_slow_reader_misses_is_reported_and_shifts_nothing(tmp_path, pause):
-    content, may_go_on, flooded = (IQ * 40)[:-3], threading.Event(), threading.Event()
+    content, may_go_on, flooded = (IQ * 100)[:-3], threading.Event(), threading.Event()
 
     def write(file):
         file.write(content[:1001])
