@@ -1,3 +1,4 @@
+import re
 import socket
 
 import jax
@@ -9,6 +10,9 @@ from sslspec.training import cluster
 from tests.training import scenarios
 from tests.training.processes import free_address, start
 
+# Each device's thread prints Gloo's greeting in pieces, so a line may hold any of them in any order.
+GLOO_CHATTER = re.compile(r"\[Gloo\].*|(\[Gloo\] Rank|is connected to|peer ranks\.|Expected number .*? is :|[\d ])*")
+
 
 def on_two_hosts(scenario, devices=(1, 1)):
     """Each one's exit code and lines."""
@@ -19,7 +23,7 @@ def on_two_hosts(scenario, devices=(1, 1)):
     finally:
         for host in hosts:
             host.kill()
-    lines = [[line for line in output.splitlines() if not line.startswith("[Gloo]")] for output in outputs]
+    lines = [[line for line in output.splitlines() if not GLOO_CHATTER.fullmatch(line)] for output in outputs]
     return [(host.returncode, own) for host, own in zip(hosts, lines, strict=True)]
 
 
