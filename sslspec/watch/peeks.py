@@ -66,20 +66,15 @@ class Peeks:
             if not one.cut_stop or one.duration > 2 * LASTING_SECONDS
         }
         self._done = time.monotonic()
-        return found, _described(said) if found else None
+        return found, Described.of_rows(said) if found else None
 
     def describe(self, ended: Sequence[Transmission]) -> Described:
         """What a peek has heard whole is not described again."""
-        return _described(self._said(ended, whole=True))
+        return Described.of_rows(self._said(ended, whole=True))
 
     def _said(self, found: Sequence[Transmission], *, whole: bool = False) -> list[_Said]:
         kept = [self._settled.get((one.row_start, one.bin_start)) for one in found]
         known = [own and (not whole or own[0] == one.row_stop) and own[1] for one, own in zip(found, kept, strict=True)]
         fresh = [one for one, own in zip(found, known, strict=True) if not own]
-        described = zip(*self._describer.describe(fresh), strict=True) if fresh else iter(())
+        described = iter(self._describer.describe(fresh).rows() if fresh else ())
         return [own or next(described) for own in known]
-
-
-def _described(said: Sequence[_Said]) -> Described:
-    points, modulation, rates = zip(*said, strict=True)
-    return Described(np.array(points), list(modulation), np.array(rates))

@@ -96,7 +96,7 @@ class EventDetector:
         known, at = self._senders.known(found, described.points), self.looks.clock_at
         hearings = [
             Hearing(one, *said, *whose, at(one.segment, one.row_start), at(one.segment, one.row_stop))
-            for one, said, whose in zip(found, zip(*described, strict=True), known, strict=True)
+            for one, said, whose in zip(found, described.rows(), known, strict=True)
         ]
         if not self.slow:
             self._hearings += hearings
