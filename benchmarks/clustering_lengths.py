@@ -1,4 +1,4 @@
-"""Train one of the clustering paper's models once, and score it after several numbers of epochs and at several k.
+"""Train one of the clustering paper's models once, and score it after several numbers of epochs, then at several k.
 
     python -m benchmarks.clustering_lengths deepcluster_rn:paper --epochs 0 20 200 --k 10 23 \\
         --set data.path=RECORDING data.labels=BOXES seed=0
@@ -59,7 +59,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("config")
     parser.add_argument("--epochs", type=int, nargs="+", default=[0, 5, 20, 50, 100, 200])
-    parser.add_argument("--k", type=int, nargs="+", default=[23], help="of the final clustering")
+    parser.add_argument("--k", type=int, nargs="+", default=[23], help="of the final clustering, at the last length")
     parser.add_argument("--set", nargs="*", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
     sslspec.tune_process()
@@ -67,7 +67,7 @@ def main() -> None:
     config = load_config(arguments.config, overrides | {"train.epochs": max(arguments.epochs)})
     (recording, boxes), losses = job.load_data(config), []
     for epoch, variables in encoders(config, recording, losses):
-        for k in arguments.k if epoch in arguments.epochs else ():
+        for k in arguments.k if epoch == max(arguments.epochs) else [config.cluster.k] * (epoch in arguments.epochs):
             trained = SavedModel({"encoder": config.model.to_dict()}, {"encoder": jax.device_get(variables)})
             final = load_config(arguments.config, overrides | {"train.epochs": 0, "cluster.k": k})
             cataloguer, catalogue, _ = job.learn(recipe, final, recording, TrainingContext(pretrained=trained))
