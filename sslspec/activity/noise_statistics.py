@@ -31,10 +31,10 @@ class NoiseStatistics:
     @classmethod
     def of_hann_ffts(cls, average: int, flicker: float = 0.0) -> "NoiseStatistics":
         """From theory: the power in bins one apart correlates by 4/9, and two apart by 1/36."""
-        inflation = tuple(1 + 8 / 9 * (1 - 1 / n) + max(1 - 2 / n, 0) / 18 for n in 2 ** np.arange(8))
+        inflation = tuple(1 + 8 / 9 * (1 - 1 / n) + max(1 - 2 / n, 0) / 18 for n in (2**octave for octave in range(8)))
         return cls(average**-0.5, True, (1.0,), inflation, from_samples=True, flicker=flicker)
 
-    @property
+    @functools.cached_property
     def least_contrast(self) -> float:
         """The least power over the floor that is no error of the floor, which noisier bins make larger."""
         return ratio_of(THRESHOLDS.least_contrast_db + 0.5 * min(self.spread, 1) ** 2) + 2 * self.flicker
@@ -60,9 +60,8 @@ class NoiseStatistics:
         return math.exp(sigmas * variance**0.5 - variance / 2)
 
 
-@functools.lru_cache(4096)
 def _at(inflation: tuple[float, ...], count: int) -> float:
-    return inflation[min((count - 1).bit_length(), len(inflation) - 1)]
+    return inflation[min(int(count - 1).bit_length(), len(inflation) - 1)]
 
 
 def measure_noise(excess_db: np.ndarray, step_db: float) -> NoiseStatistics:

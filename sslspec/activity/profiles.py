@@ -1,5 +1,8 @@
 """Where a signal is on, and where it ends and its neighbour begins, along one axis of a waterfall."""
 
+import bisect
+import math
+
 import numpy as np
 
 from sslspec.activity.thresholds import THRESHOLDS
@@ -19,7 +22,8 @@ def rises(curve: np.ndarray, height: float) -> np.ndarray:
     turning[1:-1] = slope[1:] != slope[:-1]
     turns = turning.nonzero()[0]
     while len(turns) > 64:  # a wiggle that is smaller than the swings on either side decides nothing
-        swings = np.abs(np.diff(curve[turns]))
+        values = curve[turns]
+        swings = np.abs(values[1:] - values[:-1])
         small = (swings[1:-1] < np.minimum(np.minimum(swings[:-2], swings[2:]), height)).nonzero()[0]
         if 8 * len(small) < len(turns):
             break
@@ -46,10 +50,12 @@ def on_runs(ratio: np.ndarray, weight: np.ndarray, level: float, looks: float, b
     off = 1 + max(base, level / ratio_of(THRESHOLDS.core_db)) * weight
     on = (1 + (base + level) * weight) / off
     evidence = np.minimum(ratio / off, 4 * on) * (1 - 1 / on) - np.log(on)
-    total = np.concatenate([[0], np.cumsum(evidence * min(looks, _MOST_LOOKS) - 1e-6, dtype=float)])
+    total = np.zeros(len(ratio) + 1)
+    total[1:] = evidence * min(looks, _MOST_LOOKS) - 1e-6
+    np.add.accumulate(total, out=total)
     runs = rises(total, THRESHOLDS.switch_nats)
     if len(runs):  # being on from the first value, or until the last, takes one switch less
-        first, last = runs[0, 0], runs[-1, 1]
+        first, last = runs.item(0), runs.item(-1)
         if total[first] > -THRESHOLDS.switch_nats / 2 and first <= (last - first) / 2:
             runs[0, 0] = 0
         if total[last] - total[-1] < THRESHOLDS.switch_nats / 2 and len(ratio) - last <= (last - first) / 2:
@@ -66,6 +72,16 @@ def bridged(runs: np.ndarray, gap: int) -> np.ndarray:
     return runs[kept].reshape(-1, 2)
 
 
+def bridged_by(runs: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Runs (n, 2) joined across each pause that lies within one of the `others` (m, 2)."""
+    if not len(others):
+        return runs
+    before = others[:, 0].searchsorted(runs[:-1, 1], "right") - 1
+    kept = np.ones(runs.shape, bool)
+    kept[1:, 0] = kept[:-1, 1] = (before < 0) | (others[before, 1] < runs[1:, 0])
+    return runs[kept].reshape(-1, 2)
+
+
 def runs_of(on: np.ndarray) -> np.ndarray:
     """The stretches (n, 2) of a boolean array that are true."""
     padded = np.zeros(len(on) + 2, bool)
@@ -74,25 +90,24 @@ def runs_of(on: np.ndarray) -> np.ndarray:
 
 
 def mask_of(runs: np.ndarray, length: int) -> np.ndarray:
+    """True in the runs (n, 2), which are in order."""
     if len(runs) == 1:
         mask = np.zeros(length, bool)
         mask[runs[0, 0] : runs[0, 1]] = True
         return mask
-    steps = np.zeros(length + 1, np.int8)
-    steps[runs[:, 0]] += 1
-    steps[runs[:, 1]] -= 1
-    return np.cumsum(steps[:-1]) > 0
+    edges = np.concatenate([[0], runs.ravel(), [length]])
+    return (np.arange(len(edges) - 1) & 1).astype(bool).repeat(edges[1:] - edges[:-1])
 
 
 def lobe_around(spectrum: np.ndarray, place: int, looks: float) -> tuple[int, int]:
     """The bins between the valleys on either side of `place`, in a spectrum that is 1 at the noise."""
     chance = min(THRESHOLDS.valley_sigmas / (3 * looks**0.5), 0.99)  # of the cube root, which is near Gaussian
-    depth = max(THRESHOLDS.valley_db * LOG_PER_DB, 3 * np.log((1 + chance) / (1 - chance)))
+    depth = max(THRESHOLDS.valley_db * LOG_PER_DB, 3 * math.log((1 + chance) / (1 - chance)))
     levels = np.log(np.maximum(spectrum, 1))
-    peaks = rises(np.concatenate([[-depth], levels]), depth) - 1
-    valleys = peaks[1:, 0]
-    index = np.searchsorted(valleys, place, "right")
-    return int(valleys[index - 1]) if index else 0, int(valleys[index]) if index < len(valleys) else len(spectrum)
+    feet = rises(np.concatenate([[-depth], levels]), depth)[1:, 0].tolist()
+    valleys = [0, *(foot - 1 for foot in feet), len(spectrum)]
+    index = bisect.bisect_right(valleys, place, 1, len(valleys) - 1)
+    return valleys[index - 1], valleys[index]
 
 
 def share_points(power: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:

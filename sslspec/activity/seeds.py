@@ -9,27 +9,58 @@ from sslspec.activity.thresholds import THRESHOLDS
 
 _LARGEST_ROWS, _LARGEST_BINS = 256, 1024
 _MOST_OF_A_SHAPE = 1024  # the weaker ones are found again once the stronger are explained
+_FOUR = np.ones(4, np.float32)
 
 
-def find_seeds(ratio: np.ndarray, noise: NoiseStatistics) -> np.ndarray:
-    """Top, bottom, left and right (4, n) of the boxes in power over the background (rows, bins), the surest first."""
-    boxes, strengths = [np.zeros((4, 0), int)], [np.zeros(0)]
-    for rows, strips in _ever_coarser(ratio, 0, _LARGEST_ROWS):
-        for bins, sums in _ever_coarser(strips, 1, _LARGEST_BINS, rows):
-            chance = noise.threshold(min(rows, len(ratio)), min(bins, ratio.shape[1]), THRESHOLDS.seed_sigmas)
-            limit = max(chance, noise.least_contrast) * rows * bins
-            if sums.max() <= limit:
-                continue
-            hits = np.flatnonzero(sums > limit)
-            values = sums.ravel()[hits]
-            if len(hits) > _MOST_OF_A_SHAPE:
-                best = np.argpartition(values, -_MOST_OF_A_SHAPE)[-_MOST_OF_A_SHAPE:]
-                hits, values = hits[best], values[best]
-            down, across = np.divmod(hits, sums.shape[1])
-            bottom, right = np.minimum((down + 1) * rows, len(ratio)), np.minimum((across + 1) * bins, ratio.shape[1])
-            boxes.append(np.stack([down * rows, bottom, across * bins, right]))
-            strengths.append(values / (chance * rows * bins))
-    return np.hstack(boxes)[:, np.argsort(-np.concatenate(strengths), kind="stable")]
+class Seeds:
+    """The boxes in power over the background (rows, bins) that are still to be tried."""
+
+    def __init__(self, ratio: np.ndarray, noise: NoiseStatistics) -> None:
+        self._rows, self._bins = ratio.shape
+        shapes, counts, places, strengths = [], [], [np.zeros(0, int)], [np.zeros(0, np.float32)]
+        least_contrast = noise.least_contrast
+        for rows, strips in _ever_coarser(ratio, 0, _LARGEST_ROWS):
+            for bins, sums in _ever_coarser(strips, 1, _LARGEST_BINS, rows):
+                chance = noise.threshold(min(rows, self._rows), min(bins, self._bins), THRESHOLDS.seed_sigmas)
+                hits = (sums.ravel() > max(chance, least_contrast) * rows * bins).nonzero()[0]
+                if not len(hits):
+                    continue
+                values = sums.take(hits)
+                if len(hits) > _MOST_OF_A_SHAPE:
+                    best = values.argpartition(-_MOST_OF_A_SHAPE)[-_MOST_OF_A_SHAPE:]
+                    hits, values = hits[best], values[best]
+                shapes.append((rows, bins, sums.shape[1]))
+                counts.append(len(hits))
+                places.append(hits)
+                strengths.append(values / (chance * rows * bins))
+        height, width, across = np.array(shapes, np.int32).reshape(-1, 3).T.repeat(counts, 1)
+        down = (place := np.concatenate(places, dtype=np.int32)) // across
+        top, left = down * height, (place - down * across) * width
+        self._boxes = np.array([top, np.minimum(top + height, self._rows), left, np.minimum(left + width, self._bins)])
+        self._strengths = np.concatenate(strengths)
+
+    def __bool__(self) -> bool:
+        return bool(len(self._strengths))
+
+    def pop(self) -> list[int]:
+        """The top, bottom, left and right of the surest. `drop` must follow."""
+        surest = self._strengths.argmax()
+        self._strengths[surest] = 0
+        return self._boxes[:, surest].tolist()
+
+    def drop(self, runs: np.ndarray, left: int, right: int) -> None:
+        """Forget those that touch these runs of rows (n, 2) between those bins."""
+        tops, bottoms, lefts, rights = self._boxes
+        stale = (lefts < right) & (rights > left) & (tops < runs[-1, 1]) & (bottoms > runs[0, 0])
+        if len(runs) > 1:
+            near = stale.nonzero()[0]
+            before = np.zeros(self._rows + 1, np.int32)  # how many runs have begun, or ended, at each row
+            before[runs[:, 0] + 1] = 1
+            begun = before.cumsum().take(bottoms.take(near))
+            before[runs[:, 0] + 1], before[runs[:, 1]] = 0, 1
+            stale[near] = begun > before.cumsum().take(tops.take(near))
+        kept = (~stale & (self._strengths > 0)).nonzero()[0]
+        self._boxes, self._strengths = self._boxes.take(kept, 1), self._strengths.take(kept)
 
 
 def _ever_coarser(sums: np.ndarray, axis: int, largest: int, noise: int = 1) -> Iterator[tuple[int, np.ndarray]]:
@@ -45,6 +76,6 @@ def _ever_coarser(sums: np.ndarray, axis: int, largest: int, noise: int = 1) -> 
             pairs = pairs[::2] + pairs[1::2]
             sums = (pairs.real + pairs.imag).reshape(len(sums), -1)
         else:
-            sums = sums.reshape(-1, 4, sums.shape[1]).sum(1)
+            sums = _FOUR @ sums.reshape(-1, 4, sums.shape[1])
         size *= 4
         yield size, sums
