@@ -30,6 +30,11 @@ class Channel(NamedTuple):
     noise_bins: float  # its noise is that of so many bins of the waterfall
 
 
+class _Chunk(NamedTuple):
+    spectra: np.ndarray  # (_BLOCKS_AT_ONCE, size)
+    peak: float  # of I and Q, at full scale 1
+
+
 class Channeliser:
     """Places are rows and bins of the waterfall, in which bin b spans b to b + 1. Samples are divided by `scale`."""
 
@@ -42,21 +47,22 @@ class Channeliser:
         self._zero_bin = bins // 2 + 0.5 if samples.is_complex else 0.5
         self._size = 16 * self.fft_size  # an eighth at either end overlaps, and is discarded
         self._hop = self._size * 3 // 4
-        self._spectra: dict[int, np.ndarray] = {}
+        self._chunks: dict[int, _Chunk] = {}
 
     def tune(self, top: int, bottom: int, centre: float, width: float, offset: complex = 0) -> Channel:
         """The rows' samples within `width` bins around `centre`, at a rate a quarter above that, less a DC `offset`."""
         size, hop, start, stop = self._size, self._hop, top * self.per_row, bottom * self.per_row
         kept = min(size, 8 * fft.next_fast_len(max(8, int(np.ceil(width * 16 * 1.25 / 8)))))
-        steps = fft.fftfreq(kept, 1 / kept).astype(int)
+        steps = np.concatenate([np.arange(kept // 2), np.arange(-kept // 2, 0)])
         flat = min(width * 8, 0.4 * kept) if kept < size else width * 8
-        gain = np.cos(np.pi / 2 * np.clip((np.abs(steps) - flat) / (0.1 * kept), 0, 1)).astype(np.float32) ** 2
+        gain = np.cos(np.float32(np.pi / 2 * ((np.abs(steps) - flat) / (0.1 * kept)).clip(0, 1))) ** 2
         shift = round((centre - self._zero_bin) * 16)
         first, last = start // hop, (stop - 1) // hop
-        chunks = range(first // _BLOCKS_AT_ONCE, last // _BLOCKS_AT_ONCE + 1)
-        bands = np.concatenate([self._chunk(chunk).take((steps + shift) % size, 1) for chunk in chunks])
+        taken = (steps + shift) % size
+        bands = np.concatenate([self._chunk(number).spectra.take(taken, 1) for number in self._numbers(start, stop)])
         bands = bands[first % _BLOCKS_AT_ONCE :][: last - first + 1]
-        bands[:, (steps + shift) % size == 0] -= np.complex64(offset * size)
+        if offset:
+            bands[:, taken == 0] -= np.complex64(offset * size)
         turns = (np.arange(first, last + 1) * hop - size // 8) * shift % size / size
         bands *= np.outer(np.exp(-2j * np.pi * turns).astype(np.complex64), gain * np.float32(kept / size))
         tuned = fft.ifft(bands, overwrite_x=True)[:, kept // 8 : -kept // 8].ravel()
@@ -64,36 +70,46 @@ class Channeliser:
         return Channel(tuned[begin : begin + count], kept / size, float(gain @ gain) / 16 / HANN_BINS)
 
     def mean(self, top: int, bottom: int) -> complex:
-        return complex(self._read(top * self.per_row, min(bottom * self.per_row, self._inspected(top))).mean())
+        return complex(self._read(*self._inspected(top, bottom))[0].mean())
 
     def clipped(self, top: int, bottom: int) -> bool:
         """Whether the receiver ran into its limits at the start of these rows."""
         if self._samples.full_scale is None:
             return False
-        parts = self._samples.read(top * self.per_row, min(bottom * self.per_row, self._inspected(top)))
-        at_limit = np.abs(np.ascontiguousarray(parts).view(np.float32)) >= 0.99 * self._samples.full_scale
+        span, limit = self._inspected(top, bottom), 0.99 * self._samples.full_scale
+        if all(number in self._chunks and self._chunks[number].peak < limit for number in self._numbers(*span)):
+            return False
+        at_limit = np.abs(np.ascontiguousarray(self._samples.read(*span)).view(np.float32)) >= limit
         return bool(np.count_nonzero(at_limit) > _CLIPPED_SHARE * at_limit.size)
 
-    def _inspected(self, top: int) -> int:
-        return top * self.per_row + _INSPECTED_SAMPLES
+    def _inspected(self, top: int, bottom: int) -> tuple[int, int]:
+        return top * self.per_row, min(bottom * self.per_row, top * self.per_row + _INSPECTED_SAMPLES)
 
-    def _read(self, start: int, stop: int) -> np.ndarray:
-        samples = self._samples.read(start, max(start, stop)) * self._scale
-        return samples if np.isfinite(samples.sum()) else np.nan_to_num(samples, posinf=0, neginf=0)
+    def _numbers(self, start: int, stop: int) -> range:
+        """Of the chunks that hold these samples."""
+        return range(start // self._hop // _BLOCKS_AT_ONCE, (stop - 1) // self._hop // _BLOCKS_AT_ONCE + 1)
 
-    def _chunk(self, number: int) -> np.ndarray:
-        """The spectra (_BLOCKS_AT_ONCE, size) of blocks that lie at fixed places in the recording."""
-        if (spectra := self._spectra.pop(number, None)) is None:
+    def _read(self, start: int, stop: int) -> tuple[np.ndarray, float]:
+        """The scaled samples, and the peak of I and Q as they were."""
+        parts = np.ascontiguousarray(self._samples.read(start, max(start, stop))).view(np.float32)
+        peak = max(float(parts.max(initial=0)), -float(parts.min(initial=0)))
+        parts *= self._scale
+        is_finite = peak * float(self._scale) < np.finfo(np.float32).max
+        return (parts if is_finite else np.nan_to_num(parts, posinf=0, neginf=0)).view(np.complex64), peak
+
+    def _chunk(self, number: int) -> _Chunk:
+        """Of blocks that lie at fixed places in the recording."""
+        if (chunk := self._chunks.pop(number, None)) is None:
             start = number * _BLOCKS_AT_ONCE * self._hop - self._size // 8
             length = _BLOCKS_AT_ONCE * self._hop + self._size // 4
-            samples = self._read(max(start, 0), start + length)
+            samples, peak = self._read(max(start, 0), start + length)
             missing = length - max(-start, 0) - len(samples)
             if len(samples) < length:
                 samples = np.pad(samples, (max(-start, 0), missing), "edge" if len(samples) else "constant")
-            spectra = fft.fft(np.lib.stride_tricks.sliding_window_view(samples, self._size)[:: self._hop])
+            chunk = _Chunk(fft.fft(np.lib.stride_tricks.sliding_window_view(samples, self._size)[:: self._hop]), peak)
             if missing and start + length <= self._samples.count:  # in a live stream they may yet come
-                return spectra
-        self._spectra[number] = spectra
-        if len(self._spectra) * spectra.size > _KEPT_SAMPLES:
-            del self._spectra[next(iter(self._spectra))]
-        return spectra
+                return chunk
+        self._chunks[number] = chunk
+        if len(self._chunks) * chunk.spectra.size > _KEPT_SAMPLES:
+            del self._chunks[next(iter(self._chunks))]
+        return chunk

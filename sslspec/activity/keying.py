@@ -53,7 +53,8 @@ def read_keying(baseband: Baseband) -> Keying | None:
         return None
     if passed < 0.7:
         size = fft.next_fast_len(len(samples) + 16)
-        gain = np.clip(2 - np.abs(fft.fftfreq(size).astype(np.float32)) * np.float32(3 / passed), 0, 1)
+        steps = np.arange(size, dtype=np.float32)
+        gain = (2 - np.minimum(steps, size - steps) * np.float32(3 / passed / size)).clip(0, 1)
         samples = fft.ifft(fft.fft(samples, size) * gain, overwrite_x=True)[: len(samples)]
         power, snr = np.abs(samples) ** 2, snr / passed
     else:
@@ -90,7 +91,8 @@ def common_widths(widths: np.ndarray, resolution: float) -> tuple[float, ...]:
 def _pulse_height(envelope: np.ndarray, share: float) -> float:
     height = float(envelope.max())
     for _ in range(3):
-        height = float(envelope.compress(envelope >= share * height).mean())
+        high = envelope >= share * height
+        height = float(envelope @ high) / np.count_nonzero(high)
     return height
 
 

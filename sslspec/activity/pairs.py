@@ -14,6 +14,7 @@ from sslspec.activity.skirts import spill_bound
 from sslspec.activity.thresholds import THRESHOLDS
 from sslspec.activity.units import ratio_of
 from sslspec.activity.windows import Window
+from sslspec.ops.vectors import unit_length
 
 _COMPARED_ROWS = 256
 _KEYING_ROWS = 16  # fading and automatic gain are slower
@@ -29,14 +30,14 @@ class Correlation(NamedTuple):
     @classmethod
     def of(cls, envelopes: np.ndarray, per_row: float, kept: np.ndarray | slice = slice(None)) -> "Correlation":
         """Of the keying of two envelopes (2, n), at the places `kept`."""
-        both = (envelopes - ndimage.uniform_filter1d(envelopes, int(_KEYING_ROWS * per_row) | 1))[:, kept].astype(float)
+        both = (envelopes - ndimage.uniform_filter1d(envelopes, int(_KEYING_ROWS * per_row) | 1))[:, kept]
         if both.shape[1] < _KEYING_ROWS:
             return cls()
-        both -= both.mean(1, keepdims=True)
         size = fft.next_fast_len(both.shape[1], real=True)
-        spectra = fft.rfft(both / (np.linalg.norm(both, axis=1, keepdims=True) + 1e-150), size)
-        by_lag = fft.irfft(spectra[0] * spectra[1].conj(), size)
-        return cls(float(by_lag[0]), float(by_lag[0] / (1.48 * np.median(np.abs(by_lag)) + 1e-300)), both.shape[1])
+        one, other = (fft.rfft(np.float32(unit_length(row - row.mean(dtype=float))), size) for row in both)
+        by_lag = fft.irfft(one * other.conj(), size)
+        median = float(np.partition(np.abs(by_lag), size // 2)[size // 2])
+        return cls(by_lag.item(0), by_lag.item(0) / (1.48 * median + 1e-300), both.shape[1])
 
     @property
     def together(self) -> bool:
@@ -140,7 +141,7 @@ class Pair:
         between = self.window.weight[self.piece.top : self.piece.bottom, left : left + self.gap]
         return self.gap > 0 and bool(between.mean() < 0.5)
 
-    @property
+    @functools.cached_property
     def valley(self) -> bool:
         """Whether the piece has a peak of its own, with a valley between that and the host's."""
         piece, host = self.piece, self.host
@@ -152,11 +153,13 @@ class Pair:
         low, high = lobe_around(spectrum, own, self.window.floor.noise.looks(len(rows), 1))
         return not low <= other < high and not host.left - left <= own < host.right - left
 
+    @functools.cached_property
     def keyed_by_row(self) -> Correlation:
         top, bottom = self.shared_rows
         inner = [one.power[top + 1 - one.top : max(bottom - 1, top + 1) - one.top] for one in (self.piece, self.host)]
         return Correlation.of(np.sqrt(np.stack(inner)), 1) if bottom - top > _KEYING_ROWS else Correlation()
 
+    @functools.cached_property
     def keyed(self) -> Correlation:
         """Of their envelopes, from the samples if there are any."""
         (top, bottom), both = self.shared_rows, (self.piece, self.host)
@@ -171,5 +174,5 @@ class Pair:
         top, on = self.window.first_row + top + int(on.argmax()), on[on.argmax() :][:_COMPARED_ROWS]
         width = min(abs(self.piece.centre - self.host.centre), 2 * max(one.width for one in both) + 8)
         envelopes = np.abs([self.channeliser.tune(top, top + len(on), one.centre, width).samples for one in both])
-        inside, count = on & np.append(on[1:], False) & np.append(False, on[:-1]), envelopes.shape[1]
-        return Correlation.of(envelopes, count / len(on), inside[np.arange(count) * len(on) // count])
+        inside, count = np.concatenate([[False], on[:-2] & on[1:-1] & on[2:], [False]]), envelopes.shape[1]
+        return Correlation.of(envelopes, count / len(on), inside[np.arange(count) * len(on) // count].nonzero()[0])

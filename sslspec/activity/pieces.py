@@ -46,6 +46,7 @@ class Piece:
     centroid: np.ndarray  # (bottom - top,) the bin at each row's centre of power
     energy: Energy  # as far as its skirts reach, in those of its rows that belong to this window and not to the next
     room: float = np.inf  # bins from its core to that of the nearest other sender that is on meanwhile, and not faint
+    parts: int = 1
 
     @property
     def width(self) -> int:
@@ -73,6 +74,7 @@ class Piece:
 
     def add(self, other: "Piece") -> None:
         """Take in another part of the same signal, such as its second tone."""
+        self.parts += other.parts
         lasting = 2 * (other.bottom - other.top) >= self.bottom - self.top
         if lasting or other.power.sum() > THRESHOLDS.crumb_share * self.power.sum():
             self.left, self.right = min(self.left, other.left), max(self.right, other.right)

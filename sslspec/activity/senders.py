@@ -4,6 +4,8 @@ A *part* is more of its host's core, and widens it. A *ghost* is what the host's
 elsewhere, and is dropped. Each rule stands for one physical cause.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sslspec.activity.channeliser import Channeliser
@@ -22,18 +24,24 @@ _GRAZED_ROWS = 2  # by which a row's window blurs an edge
 def one_for_each_sender(pieces: list[Piece], window: Window, channeliser: Channeliser | None) -> list[Piece]:
     pieces = [piece for piece in pieces if channeliser is None or not _is_impulse(piece, window)]
     senders = sorted(pieces, key=lambda piece: -piece.power.sum())
-    while len(fewer := _joined(senders, window, channeliser)) < len(senders):  # a grown host may reach further ones
+    known: dict[tuple, Pair] = {}
+
+    def pair_of(piece: Piece, host: Piece) -> Pair:
+        key = piece, piece.parts, host, host.parts  # a pair keeps its evidence until either grows
+        return known.get(key) or known.setdefault(key, Pair(piece, host, window, channeliser))
+
+    while len(fewer := _joined(senders, pair_of)) < len(senders):  # a grown host may reach further ones
         senders = fewer
     return senders
 
 
-def _joined(pieces: list[Piece], window: Window, channeliser: Channeliser | None) -> list[Piece]:
+def _joined(pieces: list[Piece], pair_of: Callable[[Piece, Piece], Pair]) -> list[Piece]:
     senders: list[Piece] = []
     for piece in pieces:
         hosts = (
             one for one in senders if one.top - _GRAZED_ROWS <= piece.bottom and piece.top <= one.bottom + _GRAZED_ROWS
         )
-        pairs = sorted((Pair(piece, host, window, channeliser) for host in hosts), key=lambda pair: pair.gap)
+        pairs = sorted((pair_of(piece, host) for host in hosts), key=lambda pair: pair.gap)
         if part := next(filter(_is_part, pairs[:_NEAREST]), None):
             part.host.add(piece)
         elif ghost := next(filter(_is_ghost, pairs), None) or _in_step(pairs):
@@ -99,7 +107,7 @@ def _is_tone(pair: Pair) -> bool:
     is_far = pair.channeliser and pair.gap > max(2 * pair.widths, _WIDEST_SHIFT_HZ / pair.channeliser.bin_hz)
     if pair.shared < 0.5 or is_far:
         return False
-    keyed, least = pair.keyed(), THRESHOLDS.least_correlation
+    keyed, least = pair.keyed, THRESHOLDS.least_correlation
     if not pair.rows_are_brief:  # so few symbols prove less
         return keyed.in_turns and keyed.r < -2 * least
     if keyed.r > 0:
@@ -120,7 +128,7 @@ def _is_ghost(pair: Pair) -> bool:
         return False
     # What is keyed splashes all the time. A receiver's harmonics are keyed with it, wherever they fall.
     steps = np.abs(np.diff(pair.host.power))
-    return (pair.near and steps.sum() > pair.host.power.sum() / 8) or pair.keyed_by_row().together
+    return (pair.near and steps.sum() > pair.host.power.sum() / 8) or pair.keyed_by_row.together
 
 
 def _is_skirt(pair: Pair) -> bool:
@@ -174,6 +182,8 @@ def _in_step(pairs: list[Pair]) -> Pair | None:
         if lobe or distortion:
             explained |= meanwhile
             causes.append(pair)
+    if not causes:
+        return None
     # By power and not by rows, as the noise lengthens a faint piece.
     power = np.maximum(window.ratio[rows, piece.left : piece.right].mean(1) - 1, 0)
     return causes[0] if power[explained].sum() > 2 * power[~explained].sum() else None

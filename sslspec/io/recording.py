@@ -23,7 +23,7 @@ _VALUES_PER_READ = 1 << 20
 class Samples:
     """The IQ samples behind a segment. Row `r` of the segment is made of samples `r * per_row` onwards."""
 
-    read: Callable[[int, int], np.ndarray]  # (start, stop) within the segment -> complex64, full scale 1
+    read: Callable[[int, int], np.ndarray]  # (start, stop) within the segment -> a new complex64 array, full scale 1
     count: int
     per_row: int
     first_sample: int = 0  # within the source

@@ -51,23 +51,30 @@ def find_lines(steady: np.ndarray, tones: tuple[Tone, Tone], on: np.ndarray) -> 
     `on` weights the samples within its packets.
     """
     fast, slow = (_limited(*tone, on) for tone in tones)
-    functions = np.stack(
+    functions = np.array(
         [
-            np.minimum(power(steady), 4),
-            np.minimum(power(np.roll(steady, 1) - np.roll(steady, -1)), 4),
+            power(steady).clip(0, 4),
+            power(_change(steady, 1)).clip(0, 4),
             fast**2,
-            np.abs(np.roll(fast, 1) - np.roll(fast, -1)),
-            np.square(np.roll(slow, 6) - np.roll(slow, -6)),
+            np.abs(_change(fast, 1)),
+            np.square(_change(slow, 6)),
         ]
     )
-    functions = (functions - (functions @ on / (on.sum() + TINY))[:, None]) * on
+    functions -= (functions @ on / (on.sum() + TINY))[:, None]
+    functions *= on
     size = 2 * fft.next_fast_len(-(-len(on) // 2), real=True)
     spectra = power(fft.rfft(functions, size))
     # Adding neighbours catches a line that falls between two bins.
     spectra[:, :-1] += spectra[:, 1:].copy()
     level_db = np.log(spectra + 1e-6) * np.float32(10 / np.log(10))  # NumPy's log10 is several times slower
-    around = [moving_mean(row, 64)[32:-32] for row in np.pad(level_db, ((0, 0), (32, 32)), "reflect")]
-    return Lines(functions, level_db - np.stack(around), size)
+    mirrored = np.hstack([level_db[:, 32:0:-1], level_db, level_db[:, -2:-34:-1]])
+    return Lines(functions, level_db - moving_mean(mirrored.ravel(), 64).reshape(mirrored.shape)[:, 32:-32], size)
+
+
+def _change(values: np.ndarray, reach: int) -> np.ndarray:
+    """The value `reach` before each less that `reach` after it, circularly."""
+    wrapped = np.concatenate([values[-reach:], values, values[:reach]])
+    return wrapped[: -2 * reach] - wrapped[2 * reach :]
 
 
 def _limited(tone: np.ndarray, weight: np.ndarray, on: np.ndarray) -> np.ndarray:

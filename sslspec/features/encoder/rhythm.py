@@ -10,7 +10,6 @@ from sslspec.features.encoder.clock import Lines
 from sslspec.features.encoder.waveform import (
     TINY,
     Waveform,
-    moving_mean,
     pooled,
     power,
     runs,
@@ -39,9 +38,11 @@ def rhythm_profile(wave: Waveform, lines: Lines, rate_hz: float) -> np.ndarray:
         return 3 * np.sqrt(mass / (mass.sum() + TINY))
 
     def widths(lengths: np.ndarray) -> np.ndarray:
-        return 2 * soft_histogram(place_of(lengths / rate_hz), lengths**0.75, BINS)
+        counts = np.bincount(lengths)  # noise makes thousands of short runs
+        lengths = counts.nonzero()[0]
+        return 2 * soft_histogram(place_of(lengths / rate_hz), lengths**0.75 * counts[lengths], BINS)
 
-    level = np.minimum(wave.envelope, 1) ** 2
+    level = wave.envelope.clip(0, 1) ** 2
     tone, weight = wave.tone(1, 4)
     tone = (tone - weighted_mean(tone, weight**2)) * weight**2
     channels: list[np.ndarray] = []
@@ -55,7 +56,7 @@ def rhythm_profile(wave: Waveform, lines: Lines, rate_hz: float) -> np.ndarray:
         shares(spectrum[:half] + spectrum[::-1][:half], 2 * half),
         pooled(np.abs(fft.rfft(spectrum)) / (spectrum.sum() + TINY), lag_edges)[0],
         by_period(lines.prominence_db.max(0), lines.size)[1] / 15,
-        *map(widths, runs(moving_mean(wave.envelope, 2) > 0.5)),
+        *map(widths, wave.keying),
         widths(np.concatenate(runs(tone > 0))),
         widths(np.array([count])),
         np.ones(BINS),

@@ -13,7 +13,6 @@ from sslspec.features.encoder.waveform import (
     pooled,
     power,
     rows_of,
-    runs,
     soft_histogram,
     spectrum_and_autocorrelation,
     weighted_mean,
@@ -21,6 +20,7 @@ from sslspec.features.encoder.waveform import (
 
 LONGEST_EXCERPT = 16_384
 _LAG_EDGES = np.concatenate([[0.5, 1.5, 2.5, 3.5], 2 ** np.arange(2.25, 13, 0.5)])
+_RANKS = np.geomspace(2, 128, 12).astype(int)
 
 
 def shape_statistics(whole: Waveform) -> tuple[np.ndarray, Lines]:
@@ -57,7 +57,7 @@ def _spectrum(wave: Waveform) -> list[np.ndarray]:
     return [
         level.reshape(32, -1).mean(1),
         level[48:80:2],
-        np.sort(level)[-np.geomspace(2, 128, 12).astype(int)],
+        np.sort(level)[-_RANKS],
         mirrored,
     ]
 
@@ -68,7 +68,7 @@ def _tones(wave: Waveform, on: np.ndarray) -> list[np.ndarray]:
     for lag, over in ((1, 1), (1, 4), (2, 16)):
         tone, weight = wave.tone(lag, over)
         weight = weight**2 * on
-        tone -= weighted_mean(tone, weight)
+        tone = tone - weighted_mean(tone, weight)
         spread = np.sqrt(weighted_mean(tone**2, weight)) + 1e-4
         parts += [soft_histogram((tone / spread + 2.5) * 4, weight, 21), np.log10([spread]) + 1.5]
     return parts
@@ -92,7 +92,7 @@ def _correlations(wave: Waveform, fast: Tone, on: np.ndarray) -> list[np.ndarray
 def _powers(z: np.ndarray) -> list[np.ndarray]:
     """The lines of the signal's first, second, fourth and eighth power, which BPSK, QPSK and 8PSK have in turn."""
     size, parts = np.abs(z), []
-    turned, weight = z * (1 / (size + TINY)), (np.minimum(size, 1.5) ** 2).astype(z.dtype)
+    turned, weight = z * (1 / (size + TINY)), (size.clip(0, 1.5) ** 2).astype(z.dtype)
     for _ in range(4):
         raised = turned * weight
         parts += [_line_shares(power(fft.fft(rows_of(raised, _fast(length, z))))) for length in (128, 2048)]
@@ -121,7 +121,7 @@ def _symbols(fast: Tone, steady: np.ndarray, on: np.ndarray, lines: Lines) -> li
 
 def _line_code(wave: Waveform) -> list[np.ndarray]:
     """The widths of marks, spaces and periods, against the usual mark's."""
-    marks, spaces = runs(moving_mean(wave.envelope, 2) > 0.5)
+    marks, spaces = wave.keying
     usual = np.exp(weighted_mean(np.log(marks), np.sqrt(marks)))
     parts = [
         soft_histogram(3 * np.log2(lengths / usual) + 6, np.sqrt(lengths), 20)

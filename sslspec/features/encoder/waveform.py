@@ -1,7 +1,7 @@
 """A transmission's samples, freed of noise, gain and tuning. Frequencies are in cycles a sample."""
 
+import dataclasses
 import functools
-from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -11,15 +11,18 @@ DENSITY_BINS = 128
 FEWEST_SAMPLES = 64
 # arctan(x) / x in powers of x², highest first, to 1e-5 rad (Abramowitz and Stegun, 4.4.47).
 _ARCTAN = (0.0208351, -0.0851330, 0.1801410, -0.3302995, 0.9998660)
+_SHARING = np.array([1, 2, 3, 4, 3, 2, 1]) / 4
 
 type Tone = tuple[np.ndarray, np.ndarray]  # an instantaneous frequency (n,), and its weight
 
 
-class Waveform(NamedTuple):
+@dataclasses.dataclass(frozen=True, eq=False)
+class Waveform:
     z: np.ndarray  # complex64 (n,), denoised, centred on 0 Hz, of power about 1 while it is on
     envelope: np.ndarray  # its magnitude
     density: np.ndarray  # (DENSITY_BINS,) as received, over the noise, with the signal's centre in the middle
     snr: float  # the signal's mean power over that of the noise which is left in `z`
+    _tones: dict[tuple[int, int], Tone] = dataclasses.field(default_factory=dict)
 
     def excerpt(self, length: int) -> "Waveform":
         """The stretch of at most `length` samples that holds the most power."""
@@ -29,12 +32,23 @@ class Waveform(NamedTuple):
         energy = np.square(rows_of(self.envelope, step)).sum(1)
         first = int(np.convolve(energy, np.ones(8), "valid").argmax()) * step
         z = _at_unit_level(self.z[first : first + length])
-        return self._replace(z=z, envelope=np.abs(z))
+        return Waveform(z, np.abs(z), self.density, self.snr)
 
     def tone(self, lag: int, over: int) -> Tone:
         """The instantaneous frequency (n,) from the turn across `lag` samples, averaged `over` some; and its weight."""
-        turn = moving_mean(lag_product(self.z, lag), over)
-        return angle(turn) * np.float32(1 / (2 * np.pi * lag)), np.minimum(np.abs(turn), 1)
+        if (lag, over) not in self._tones:
+            turn = moving_mean(self._turn if lag == 1 else lag_product(self.z, lag), over)
+            self._tones[lag, over] = angle(turn) * np.float32(1 / (2 * np.pi * lag)), np.abs(turn).clip(0, 1)
+        return self._tones[lag, over]
+
+    @functools.cached_property
+    def keying(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lengths of its marks and spaces."""
+        return runs(moving_mean(self.envelope, 2) > 0.5)
+
+    @functools.cached_property
+    def _turn(self) -> np.ndarray:
+        return lag_product(self.z, 1)
 
 
 def clean(samples: np.ndarray, noise_power: float) -> Waveform:
@@ -66,16 +80,21 @@ def power(z: np.ndarray) -> np.ndarray:
 
 def angle(z: np.ndarray) -> np.ndarray:
     """`np.angle` to 2e-5 rad, several times faster: NumPy vectorises its arctangent only with AVX-512."""
-    x, y = z.real.copy(), z.imag.copy()
+    x, y = z.real + np.float32(1e-37), z.imag.copy()  # so that 0 has the angle 0
     across, up = np.abs(x), np.abs(y)
-    ratio = (up - across) / (up + across + np.float32(1e-37))  # the tangent of the angle from the diagonal
+    ratio = up - across
+    ratio /= np.add(up, across, out=up)  # the tangent of the angle from the diagonal
     square = ratio * ratio
     series = _ARCTAN[0] * square
     for coefficient in _ARCTAN[1:-1]:
         series += coefficient
         series *= square
-    from_vertical = np.pi / 4 - (series + _ARCTAN[-1]) * ratio
-    return (np.pi / 2 - np.sign(x) * from_vertical) * np.sign(y + np.float32(1e-37)) * (up + across > 0)
+    series += _ARCTAN[-1]
+    series *= ratio
+    series -= np.pi / 4  # the angle from the vertical, negated
+    series *= np.divide(x, across, out=x)
+    series += np.pi / 2
+    return np.copysign(series, y, out=series)
 
 
 def lag_product(z: np.ndarray, lag: int) -> np.ndarray:
@@ -92,6 +111,8 @@ def rows_of(values: np.ndarray, length: int) -> np.ndarray:
 
 def moving_mean(values: np.ndarray, length: int) -> np.ndarray:
     """Centred and circular, over a power of two of samples. Doubling is several times faster than a running sum."""
+    if length == 1:
+        return values
     if length > len(values):
         return np.full_like(values, values.mean())
     padded, span = np.concatenate([values[len(values) - length // 2 :], values, values[: length // 2]]), 1
@@ -102,8 +123,8 @@ def moving_mean(values: np.ndarray, length: int) -> np.ndarray:
 
 def soft_histogram(places: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
     """The root of each bin's share of the `weights`. A place, counted in bins, is shared by the two nearest."""
-    fine = np.bincount(np.clip(places * 4 + 0.5, 0, 4 * (bins - 1)).astype(np.intp), weights, 4 * bins - 3)
-    return np.sqrt(fine @ _sharing(bins) / (fine.sum() + TINY))
+    fine = np.bincount((places * 4 + 0.5).clip(0, 4 * (bins - 1)).astype(np.intp), weights, 4 * bins - 3)
+    return np.sqrt(np.convolve(fine, _SHARING)[3:-3:4] / (fine.sum() + TINY))
 
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -128,7 +149,7 @@ def spectrum_and_autocorrelation(values: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def pooled(values: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the greatest of `values` between rising fractional `edges`; 0 where a bin lies beyond them."""
-    places = np.clip(edges + 0.5, 0, len(values))
+    places = (edges + 0.5).clip(0, len(values))
     first, widths = np.minimum(places.astype(int), len(values) - 1), places[1:] - places[:-1]
     whole = np.add.reduceat(values, first)[:-1] * (first[1:] > first[:-1])
     before = (places - first) * values[first]  # the part of the value that an edge cuts through
@@ -145,8 +166,3 @@ def _at_unit_level(z: np.ndarray) -> np.ndarray:
 def _blurred(values: np.ndarray, reach: int) -> np.ndarray:
     wrapped = values.take(np.arange(-reach, len(values) + reach), mode="wrap")
     return np.convolve(wrapped, np.ones(2 * reach + 1) / (2 * reach + 1), "valid")
-
-
-@functools.cache
-def _sharing(bins: int) -> np.ndarray:
-    return np.maximum(1 - np.abs(np.arange(4 * bins - 3)[:, None] / 4 - np.arange(bins)), 0)
