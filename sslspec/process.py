@@ -1,6 +1,9 @@
 """Settings that make sslspec faster but hold for the whole process, so that only its owner may ask for them."""
 
+import atexit
 import ctypes
+import gc
+import importlib.util
 import os
 import platform
 import sys
@@ -9,12 +12,14 @@ from sslspec.io.cache_folder import cache_folder
 from sslspec.io.workers import allow_forking
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+_OBJECTS_A_COLLECTION = 100_000
 
 
 def tune_process() -> None:
     """Set this process up as the launcher does its own. Call it first, before any thread has started.
 
     glibc's `malloc` then keeps up to 1 GB of freed memory, unless a `MALLOC_*` or `GLIBC_TUNABLES` variable is set.
+    Python looks for reference cycles less often and not at exit, and NumPy's test tools load only when they are used.
     JAX keeps its compiled programs in sslspec's cache, unless it has been given a cache already.
     On Linux, recordings are tracked in forked processes instead of threads, unless JAX has been imported.
 
@@ -23,6 +28,8 @@ def tune_process() -> None:
         >>> sslspec.tune_process()
     """
     _keep_freed_memory()
+    _collect_garbage_seldom()
+    _put_off_numpy_tools()
     _keep_compiled_programs()
     allow_forking()
 
@@ -36,6 +43,24 @@ def _keep_freed_memory() -> None:
     mallopt(_M_MMAP_MAX, 0)
     mallopt(_M_ARENA_MAX, 1)  # the other arenas map every block of over 64 MB, whatever the line above says
     mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+def _collect_garbage_seldom() -> None:
+    # Imports make some 100,000 objects that all stay, and Python would search them for cycles again and again.
+    gc.set_threshold(max(gc.get_threshold()[0], _OBJECTS_A_COLLECTION))
+    atexit.register(gc.freeze)
+
+
+def _put_off_numpy_tools() -> None:
+    # SciPy copies all of NumPy's names, which imports these two, and through the first pytest.
+    import numpy
+
+    for name in ("testing", "f2py"):
+        if f"numpy.{name}" not in sys.modules and (spec := importlib.util.find_spec(f"numpy.{name}")) and spec.loader:
+            spec.loader = importlib.util.LazyLoader(spec.loader)
+            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            setattr(numpy, name, module)
 
 
 def _keep_compiled_programs() -> None:

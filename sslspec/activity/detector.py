@@ -163,7 +163,9 @@ class Peeler:
         ratio, weight = (image[:, band.left : band.right] @ share for image in (self._ratio, self._weight))
         level = max(float((ratio[on] - 1).sum() / max(weight[on].sum(), 1e-9)), least)
         looks, base = self._noise.looks_per_row(len(share)), 0.0
-        if level < 2 and np.count_nonzero(on) >= 64:  # a long seed may hold a short burst, which noise would then be added to
+        if (
+            level < 2 and np.count_nonzero(on) >= 64
+        ):  # a long seed may hold a short burst, which noise would then be added to
             burst = on & mask_of(on_runs(ratio, weight, 4 * level, looks), len(on))
             if (ratio[burst] - 1).sum() > (ratio[on] - 1).sum() / 2 > 0 and len(runs_of(burst)) < 3:
                 level = float((ratio[burst] - 1).sum() / max(weight[burst].sum(), 1e-9))

@@ -72,8 +72,8 @@ def estimate_floor(power_db: np.ndarray, segment: Segment) -> NoiseFloor | None:
     if samples := segment.samples:
         noise = NoiseStatistics.of_hann_ffts(max(1, samples.per_row // (segment.bins * (2 - samples.is_complex))))
         calm = np.flatnonzero(peak <= peak[quiet_rows].max() + 2)
-        ratio = power_db[np.ix_(calm[:_SAMPLED_ROWS], np.flatnonzero(quiet_bins))] - spectrum[quiet_bins]
-        noise = dataclasses.replace(noise, flicker=_flicker(np.exp(ratio * LOG_PER_DB), noise))
+        excess_db = power_db[calm[:_SAMPLED_ROWS]].compress(quiet_bins, 1) - np.float32(spectrum[quiet_bins])
+        noise = dataclasses.replace(noise, flicker=_flicker(np.exp(excess_db * np.float32(LOG_PER_DB)), noise))
     else:
         patches = _noise_patches(power_db, spectrum, quiet_rows, np.flatnonzero(quiet_bins))
         noise = measure_noise(patches, resolution_db(power_db[quiet_rows[:16], :1024]))
@@ -82,7 +82,7 @@ def estimate_floor(power_db: np.ndarray, segment: Segment) -> NoiseFloor | None:
 
 def _flicker(ratio: np.ndarray, noise: NoiseStatistics) -> float:
     """How much more the rows (n, bins) of noise differ from one to the next than theory has it."""
-    steps = np.diff(np.log(ratio.mean(axis=1) + 1e-300))
+    steps = np.diff(np.log(ratio.mean(axis=1).astype(float) + 1e-300))
     steps = np.abs(steps[np.isfinite(steps)])
     if len(steps) < RUN:
         return 0.0

@@ -94,16 +94,20 @@ class Windows:
 
     def _next(self, stop: int) -> Window:
         first, own = self._held_from, slice(self.next_row - self._held_from, stop - self._held_from)
-        power = np.concatenate(_rows_of(self._held, 0, own.stop + self.margin))
+        blocks, owned = _rows_of(self._held, 0, own.stop + self.margin), _rows_of(self._held, own.start, own.stop)
         if self._sample and self.next_row // self._rows % FLOOR_WINDOWS == 0:
             self._floor = self._floor_of(np.concatenate(self._sample)) or self._floor
-        self._floor = self._floor or self._floor_of(power[own])
-        self._sample.append(power[own][np.arange(own.stop - own.start) // self._run % _SAMPLED_SHARE == 0])
+        self._floor = self._floor or self._floor_of(np.concatenate(owned))
+        tops = range(0, own.stop - own.start, self._run * _SAMPLED_SHARE)
+        self._sample.append(np.concatenate([rows for top in tops for rows in _rows_of(owned, top, top + self._run)]))
         self.next_row, self._held_from = stop, max(stop - self.margin, first)
         self._held = _rows_of(self._held, self._held_from - first, self.rows_fed - first)
         floor = self._floor or NoiseFloor.flat(self._segment)
+        power, row = np.empty((sum(map(len, blocks)), self._segment.bins), np.float32), 0
         with np.errstate(over="ignore", invalid="ignore"):
-            power *= np.exp((self._unit_db - floor.spectrum_db) * np.float32(LOG_PER_DB))
+            scale = np.exp((self._unit_db - floor.spectrum_db) * np.float32(LOG_PER_DB))
+            for block in blocks:
+                np.multiply(block, scale, out=power[row : (row := row + len(block))])
         return _whitened(power, first, own, floor, self._edges, self.lasting)
 
     def _floor_of(self, power: np.ndarray) -> NoiseFloor | None:
@@ -123,7 +127,8 @@ def _whitened(ratio: np.ndarray, first: int, own: slice, floor: NoiseFloor, edge
         missing = np.isnan(np.clip(ratio, 1 / _EXTREME, _EXTREME, out=ratio))
     gains = hop_gains(ratio, floor.quiet_bins, edges, lasting, floor.noise.spread)
     for hop, gain in enumerate(gains.T):
-        ratio[:, edges[hop] : edges[hop + 1]] *= (1 / gain)[:, None]
+        # One number is several times quicker to multiply by than one for each row.
+        ratio[:, edges[hop] : edges[hop + 1]] *= 1 / (gain[0] if gain.min() == gain.max() else gain[:, None])
     weight = np.ones_like(ratio)
     spike = ratio[:, floor.spike_bins]
     ratio[:, floor.spike_bins] = np.where(spike > floor.spike_top, spike, 1)

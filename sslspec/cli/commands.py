@@ -16,6 +16,7 @@ from sslspec.errors import InputError, SslspecError
 from sslspec.io.bucket import in_bucket, local_run
 from sslspec.io.bucket_folder import working_copy
 from sslspec.io.cache_folder import cache_bytes, cache_folder
+from sslspec.io.fingerprint import digesting
 from sslspec.runs.config_files import load_config, packaged_configs, read_options, reading_config, split_variant
 from sslspec.runs.folder import flatten, locked, read_record
 from sslspec.training import hosts
@@ -90,7 +91,8 @@ def _predict(arguments: Arguments) -> list[str]:
         arguments.exit_code = _EVENTS_FOUND if arguments.fail_on_events and count_events(workdir) else 0
         return lines
 
-    return _in_workdir(arguments, act, "predict")
+    with digesting(arguments.input):
+        return _in_workdir(arguments, act, "predict")
 
 
 def _watch(arguments: Arguments) -> list[str]:

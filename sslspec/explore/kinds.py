@@ -31,10 +31,10 @@ def find_kinds(
     A `separation` of 0 asks for `most` kinds: they start from those that 1 gives, or else from finer groups.
     Those that weigh less than `least_weight` are made one, as what tells them apart is mostly noise.
     """
-    from scipy.cluster import hierarchy
-
     if len(points) < 2:
         return np.zeros(len(points), int)
+    from scipy.cluster import hierarchy
+
     tree = _tree(points)
     labels = hierarchy.fcluster(tree, separation or 1, "distance") - 1
     for kind in np.flatnonzero(np.bincount(labels) > 1) if finest < 1 else ():

@@ -62,8 +62,8 @@ def reference_for(peaks_db: np.ndarray) -> float:
 
 
 def _sums(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    # np.add.reduceat takes twenty times as long.
+    # Matrix products, as np.add.reduceat takes fifty times as long.
     size = len(values) // len(starts)
     if size * len(starts) == len(values) and (np.diff(starts) == size).all():
-        return values.reshape(len(starts), size, -1).sum(1)
-    return np.stack([part.sum(0) for part in np.split(values, starts[1:])])
+        return np.ones(size, np.float32) @ values.reshape(len(starts), size, -1)
+    return np.array([np.ones(len(part), np.float32) @ part for part in np.split(values, starts[1:])])

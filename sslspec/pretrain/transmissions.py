@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from ml_collections import ConfigDict
-from tqdm import trange
 
 from sslspec.activity.tracker import find_transmissions
 from sslspec.errors import InputError
@@ -14,6 +13,7 @@ from sslspec.features.encoder.inputs import network_inputs
 from sslspec.features.encoder.modulations import MODULATIONS
 from sslspec.features.encoder.rhythm import place_of
 from sslspec.io.examples import ArrayExamples, Examples
+from sslspec.io.progress import ProgressBar
 from sslspec.io.recording import Recording
 from sslspec.io.recordings import load_recording, reader_arguments
 from sslspec.simulate.protocols.hearings import Hearing, any_protocol, hear, hear_again
@@ -33,7 +33,7 @@ def transmission_examples(config: ConfigDict) -> tuple[str, Callable[[], Example
     def examples() -> Examples:
         count = config.data.simulated
         own = _recorded_pairs(recording, config.seed, count) if recording else []
-        pairs = [simulated_pair(config.seed, n) for n in trange(count, desc="Simulating", disable=None)] + own
+        pairs = [simulated_pair(config.seed, n) for n in ProgressBar(range(count), desc="Simulating")] + own
         return ArrayExamples(**{name: np.stack([pair[name] for pair in pairs]) for name in pairs[0]})
 
     return recording.fingerprint if recording else "simulated", examples

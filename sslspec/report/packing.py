@@ -9,6 +9,7 @@ import numpy as np
 
 _LEVELS = 255  # level 0 stands for a missing value
 _SAMPLE_PIECES, _PIECE_PIXELS = 64, 2048
+_CACHED_PIXELS = 1 << 16
 _COARSER = 1.25
 
 
@@ -39,24 +40,29 @@ def pack_image(image: np.ndarray, max_bytes: int = 2**20) -> dict[str, Any]:
     With `differences`, each level is stored as its difference from the one before, as in PNG.
     """
     pixels = image.ravel()
-    pieces = np.array_split(pixels, _SAMPLE_PIECES)
-    sample = np.concatenate([piece[:_PIECE_PIXELS] for piece in pieces])
+    sample = pixels
+    if pixels.size > _SAMPLE_PIECES * _PIECE_PIXELS:
+        sample = np.concatenate([piece[:_PIECE_PIXELS] for piece in np.array_split(pixels, _SAMPLE_PIECES)])
     spread = pixels[:: pixels.size // sample.size | 1]
     spread = spread[np.isfinite(spread)]
     # A few nulls far below the noise would use up most of the levels.
-    low = float(np.quantile(spread, 0.001, method="lower")) if spread.size else 0.0
+    low = float(np.partition(spread, rank := (spread.size - 1) // 1000)[rank]) if spread.size else 0.0
     span = float(np.fmax.reduce(pixels, initial=low)) - low
     step = span / (_LEVELS - 1) or 1.0
 
     def packed(values: np.ndarray, differences: bool) -> dict[str, Any]:
-        scaled = (values - (low - 1.5 * step)) / step
-        levels = np.fmax(np.clip(scaled, 1, _LEVELS, out=scaled), 0, out=scaled).astype(np.uint8)
-        return pack(np.diff(levels, prepend=np.uint8(0)) if differences else levels, "uint8")
+        levels = np.zeros(len(values) + 1, np.uint8)
+        for start in range(0, len(values), _CACHED_PIXELS):
+            scaled = (values[start : start + _CACHED_PIXELS] - (low - 1.5 * step)) / step
+            scaled.clip(1, _LEVELS, out=scaled)[np.isnan(scaled)] = 0
+            levels[start + 1 : start + 1 + _CACHED_PIXELS] = scaled
+        return pack(levels[1:] - levels[:-1] if differences else levels[1:], "uint8")
 
     while True:
-        size, differences = min((len(packed(sample, way)["deflated"]), way) for way in (False, True))
+        trials = [packed(sample, way) for way in (False, True)]
+        size, differences = min((len(trials[way]["deflated"]), way) for way in (False, True))
         if size * pixels.size <= 0.97 * max_bytes * sample.size or step > span:
-            levels = packed(pixels, differences)
+            levels = trials[differences] if sample is pixels else packed(pixels, differences)
             if len(levels["deflated"]) <= max_bytes or step > span:
                 return {"levels": levels, "differences": differences, "low": low, "step": step}
         surplus_bits = 6 * (size / sample.size - max_bytes / pixels.size)  # a pixel; doubling the step saves about one

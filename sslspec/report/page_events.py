@@ -1,6 +1,7 @@
 """Events as `static/catalogue/events.js` shows them: where each lies, and how that place looked when it was learnt."""
 
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -52,27 +53,27 @@ class PackedWaterfall:
         self.picture = functools.lru_cache(_MOST_PICTURED)(self._picture)  # a watch asks again and again
         image, start = data["waterfall"], 0
         levels = unpack_levels(image)
-        self._power = np.append(np.nan, np.exp((image["low"] + np.arange(255) * image["step"]) * LOG_PER_DB))
+        self._power = np.append(0, np.exp((image["low"] + np.arange(255) * image["step"]) * LOG_PER_DB))
         self._runs, self._bin_step = [unpack(runs).reshape(-1, 4) for runs in data["axes"]], image["binStep"]
         self._images: list[tuple[int, np.ndarray]] = []
-        for _, _, rows, bins, axis, _ in data["segments"]:
-            height, width = -(-rows // image["rowStep"]), -(-bins // image["binStep"])
+        for (bins, axis), alike in itertools.groupby(data["segments"], lambda segment: segment[3:5]):
+            height, width = sum(-(-segment[2] // image["rowStep"]) for segment in alike), -(-bins // image["binStep"])
             self._images.append((axis, levels[start : (start := start + height * width)].reshape(height, width)))
 
     def _picture(self, low: float, high: float) -> dict[str, Any] | None:
         """All its time between two frequencies, packed. None if they were not recorded."""
         places = low + (np.arange(_WIDTH) + 0.5) / _WIDTH * (high - low)
         columns = [self._columns(runs, places) for runs in self._runs]
-        strips = [
-            image[:, columns[axis]] * (columns[axis] >= 0) for axis, image in self._images if columns[axis].max() >= 0
-        ]
+        distinct, repeats = np.unique(columns, return_inverse=True, axis=1)  # a narrow place shows each many times
+        known = distinct >= 0
+        strips = [image.T[distinct[axis]] * known[axis, :, None] for axis, image in self._images if known[axis].any()]
         if not strips:
             return None
-        power = self._power[np.concatenate(strips)]
-        starts = np.unique(np.arange(_HEIGHT) * len(power) // _HEIGHT)
+        levels = np.hstack(strips)
+        starts = np.unique(np.arange(_HEIGHT) * levels.shape[1] // _HEIGHT)
         with np.errstate(invalid="ignore"):
-            mean = np.add.reduceat(np.nan_to_num(power), starts) / np.add.reduceat(power > 0, starts, dtype=int)
-        return pack_image(np.log(mean) / LOG_PER_DB)
+            mean = np.add.reduceat(self._power.take(levels), starts, 1) / np.add.reduceat(levels > 0, starts, 1, int)
+        return pack_image(np.log(mean[repeats].T) / LOG_PER_DB)
 
     def _columns(self, runs: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The column at each place, or -1."""

@@ -10,10 +10,10 @@ from typing import Any
 
 import jax
 import numpy as np
-from tqdm import tqdm
 
 from sslspec.errors import InputError, Interrupted
 from sslspec.io.examples import Examples
+from sslspec.io.progress import ProgressBar
 from sslspec.methods.method import Batch, EpochContext, EpochPlan, Method, Metrics
 from sslspec.ops.blocks import Table
 from sslspec.training import hosts, sharding
@@ -104,9 +104,8 @@ class Trainer:
     def train(self) -> None:
         log_folder = self.folder / "tensorboard" if self.folder and self.total_steps and hosts.is_first() else None
         history = History(self.curves, self.total_steps, self.steps_per_epoch, log_folder)
-        shown = _logger.isEnabledFor(logging.INFO) and self.total_steps > 0
-        bar = tqdm(
-            desc="Training", total=self.total_steps, initial=self.step, unit="step", disable=None if shown else True
+        bar = ProgressBar(
+            desc="Training", total=self.total_steps, initial=self.step, unit="step", hidden=not self.total_steps
         )
         with contextlib.closing(history), bar:
             self._take_steps(history, bar)
@@ -117,7 +116,7 @@ class Trainer:
         if self.step:
             self.save()
 
-    def _take_steps(self, history: History, bar: tqdm) -> None:
+    def _take_steps(self, history: History, bar: ProgressBar) -> None:
         pace = Pace(self.settings, self.seconds)
         pending, reviewed = [], self.step
         with deferred_interruption() as interruption, contextlib.closing(self.launch_steps()) as launched:

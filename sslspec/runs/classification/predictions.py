@@ -1,22 +1,20 @@
 """Classify every row, and every IQ recording as a whole, and write the tables of predictions."""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from sslspec.io.array_conversion import UNKNOWN
 from sslspec.io.clock import time_texts
+from sslspec.io.progress import ProgressBar
 from sslspec.io.signals import Signals
 from sslspec.io.tables import write_table
 from sslspec.runs.classification.classifier import Classifier
 from sslspec.runs.classification.rows import chunks
 
 _LINES_AT_ONCE = 1 << 16
-_logger = logging.getLogger(__name__)
 
 
 class Verdicts(NamedTuple):
@@ -45,10 +43,7 @@ def classify(classifier: Classifier, signals: Signals) -> Predictions:
     whole = np.array([source.whole for source in signals.sources])
     rows = Verdicts(*(np.empty(len(signals), dtype) for dtype in (np.int32, np.float32, bool)))
     kept = np.empty((len(signals), len(classifier.layout.classes)), np.float32) if whole.any() else None
-    hidden = None if _logger.isEnabledFor(logging.INFO) else True
-    with tqdm(
-        desc="Classifying", total=len(signals), bar_format="{l_bar}{bar}| {remaining}", disable=hidden, delay=1
-    ) as bar:
+    with ProgressBar(desc="Classifying", total=len(signals), bar_format="{l_bar}{bar}| {remaining}", delay=1) as bar:
         for at in chunks(signals, np.arange(len(signals))):
             probabilities, rows.unfamiliar[at] = classifier.assess(signals.x[at])
             rows.label[at], rows.confidence[at] = probabilities.argmax(-1), probabilities.max(-1)

@@ -1,25 +1,22 @@
 """The one pass over a recording: its transmissions into a table, and its pixels into an overview."""
 
-import logging
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from tqdm import tqdm
 
 from sslspec.activity.scan import ScannedBand, scan
 from sslspec.activity.stretches import track_on_cores
 from sslspec.activity.transmission import Transmission
 from sslspec.features.describer import Described, Describer
 from sslspec.io.power import Power
+from sslspec.io.progress import ProgressBar
 from sslspec.io.recording import Segment
 from sslspec.io.tiles import TileGrid
 from sslspec.results.overview import Airtime, Waterfall, measured_rows
 from sslspec.results.panes import arrange
 from sslspec.results.transmissions import TransmissionTable, frame_of
 from sslspec.runs.host_shares import map_on_hosts
-
-_logger = logging.getLogger(__name__)
 
 
 class Survey(NamedTuple):
@@ -101,6 +98,5 @@ def survey_tiles(grid: TileGrid, on_band: Callable[[ScannedBand], None]) -> Surv
     return found
 
 
-def _progress(grid: TileGrid) -> tqdm:
-    hidden = None if _logger.isEnabledFor(logging.INFO) else True
-    return tqdm(desc="Cataloguing", total=len(grid.recording.power_db), unit="row", disable=hidden, delay=1)
+def _progress(grid: TileGrid) -> ProgressBar:
+    return ProgressBar(desc="Cataloguing", total=len(grid.recording.power_db), unit="row", delay=1)
