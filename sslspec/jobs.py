@@ -67,13 +67,13 @@ def prepare(config: ConfigDict) -> list[str]:
 
 
 def predict(model_dir: Path, input_path: str, workdir: Path, read_options: Mapping[str, Any]) -> list[str]:
-    if _is_clustering(SavedModel.read(model_dir).settings["job"]):
+    if _is_clustering((saved := SavedModel.read(model_dir)).settings["job"]):
         from sslspec.runs.clustering import job as clustering
 
-        return clustering.predict(load_cataloguer(model_dir), model_dir, input_path, workdir, read_options)
+        return clustering.predict(_cataloguer(saved, model_dir), model_dir, input_path, workdir, read_options)
     from sslspec.runs.classification import job as classification
 
-    return classification.predict(load_classifier(model_dir), model_dir, input_path, workdir, read_options)
+    return classification.predict(_classifier(saved), model_dir, input_path, workdir, read_options)
 
 
 def extend(model_dir: Path, input_path: str, workdir: Path, read_options: Mapping[str, Any]) -> list[str]:
@@ -94,16 +94,22 @@ def redraw(workdir: Path) -> list[str]:
 
 def load_cataloguer(run: Path) -> "Cataloguer":
     """The model of a clustering run, with the names as they stand in its folder now."""
-    from sslspec.runs.clustering.job import Cataloguer
-
-    saved = _saved_model(run, "clustering")
-    return Cataloguer.restore(saved, clustering_recipe(saved.settings["recipe"]).restore).with_names_in(run)
+    return _cataloguer(_saved_model(run, "clustering"), run)
 
 
 def load_classifier(run: Path) -> "Classifier":
+    return _classifier(_saved_model(run, "classification"))
+
+
+def _cataloguer(saved: SavedModel, run: Path) -> "Cataloguer":
+    from sslspec.runs.clustering.job import Cataloguer
+
+    return Cataloguer.restore(saved, clustering_recipe(saved.settings["recipe"]).restore).with_names_in(run)
+
+
+def _classifier(saved: SavedModel) -> "Classifier":
     from sslspec.runs.classification.classifier import Classifier
 
-    saved = _saved_model(run, "classification")
     return Classifier.restore(saved, classification_recipe(saved.settings["recipe"]).restore)
 
 

@@ -60,7 +60,7 @@ _logger = logging.getLogger("sslspec")
 def _train(arguments: Arguments) -> list[str]:
     config = load_config(arguments.config, arguments.overrides)
     name = Path(split_variant(arguments.config)[0]).stem
-    with _all_hosts(arguments) if arguments.distributed else contextlib.nullcontext():
+    with digesting(config.data.path), _all_hosts(arguments) if arguments.distributed else contextlib.nullcontext():
         if config.notice:
             _logger.info(config.notice)
         return _in_workdir(arguments, functools.partial(jobs.run, config), name, writes=hosts.is_first())

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
@@ -118,7 +117,7 @@ class SignalClassifier(ClassifierMixin, SignalEstimator):
         if not (known := (label != UNKNOWN) | (true != UNKNOWN)).any():
             raise InputError("y holds no label to score against")
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(accuracy_score(true[known], find_classes(as_text(predicted[known]), own), sample_weight=weights))
+        return float(np.average(true[known] == find_classes(as_text(predicted[known]), own), weights=weights))
 
 
 def _labels(X: SignalsLike, y: ArrayLike | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

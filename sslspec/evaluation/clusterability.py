@@ -2,7 +2,7 @@
 
 `points` has the shape (n, D) and `cluster` (n,). All but the explained variance and the Davies-Bouldin index take time
 and memory in n squared, so give them a sample.
-scikit-learn takes a second to import, so it is imported where it is used.
+scikit-learn has both scores of Figure 7, but importing it would double the time of a small run.
 """
 
 from typing import NamedTuple
@@ -63,16 +63,22 @@ def silhouette(points: np.ndarray, cluster: np.ndarray) -> Silhouette:
     _, own, sizes = np.unique(cluster, return_inverse=True, return_counts=True)
     if not 1 < len(sizes) < len(points):
         return Silhouette(np.nan, np.nan)
-    from sklearn.metrics import silhouette_samples
-
-    scores = silhouette_samples(points.astype(np.float64), cluster)
+    apart, each = exact_distances(points, points), np.arange(len(points))
+    np.fill_diagonal(apart, 0)
+    means = apart @ (own[:, None] == np.arange(len(sizes))) / sizes
+    within = means[each, own] * (sizes / np.maximum(sizes - 1, 1))[own]
+    means[each, own] = np.inf
+    larger = np.maximum(within, between := means.min(1))
+    scores = (between - within) / np.where(larger > 0, larger, 1) * (sizes[own] > 1)
     return Silhouette(float((np.bincount(own, scores) / sizes).mean()), float(scores.mean()))
 
 
 def davies_bouldin(points: np.ndarray, cluster: np.ndarray) -> float:
     """From 0 up, lower is better (Figure 7b). NaN with one cluster, or with one for each point."""
-    if not 1 < len(np.unique(cluster)) < len(points):
+    _, own, sizes = np.unique(cluster, return_inverse=True, return_counts=True)
+    if not 1 < len(sizes) < len(points):
         return np.nan
-    from sklearn.metrics import davies_bouldin_score
-
-    return float(davies_bouldin_score(points.astype(np.float64), cluster))
+    centres = np.array([points[own == number].mean(0, np.float64) for number in range(len(sizes))])
+    spreads = np.bincount(own, np.linalg.norm(points - centres[own], axis=1)) / sizes
+    apart = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
+    return float(((spreads + spreads[:, None]) / np.where(apart > 0, apart, np.inf)).max(1).mean())

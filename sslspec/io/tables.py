@@ -155,20 +155,19 @@ def write_table(
     def series(heading: str, values: Any) -> pl.Series:
         if isinstance(values, np.ndarray) and values.dtype.kind not in "biuf":
             values = values.tolist()
-        column = pl.Series(heading, values, strict=False)
-        if column.dtype == pl.Boolean:
-            return column.cast(pl.UInt8)
-        if column.dtype.is_float():
-            return column.fill_nan(None)
-        if column.dtype != pl.String:
-            return column
-        formula = column.str.contains("^" + _FORMULA) & ~column.str.contains(_PLAIN_NUMBER)
-        return pl.select(pl.when(formula).then("'" + column).when(column != "").then(column).alias(heading)).to_series()
+        return pl.Series(heading, values, strict=False)
 
+    text = pl.col(pl.String)
+    formula = text.str.contains("^" + _FORMULA) & ~text.str.contains(_PLAIN_NUMBER)
+    as_cells = (
+        pl.col(pl.Boolean).cast(pl.UInt8),
+        pl.col(pl.Float32, pl.Float64).fill_nan(None),
+        pl.when(formula).then("'" + text).when(text != "").then(text).name.keep(),
+    )
     with open_atomic(path) as file:
         file.write(codecs.BOM_UTF8 if editable else b"")
         for index, chunk in enumerate([columns] if isinstance(columns, Mapping) else columns):
-            frame = pl.DataFrame([series(heading, values) for heading, values in chunk.items()])
+            frame = pl.DataFrame([series(heading, values) for heading, values in chunk.items()]).with_columns(as_cells)
             for start in range(0, max(len(frame), 1), _CHUNK_ROWS):
                 file.write(frame.slice(start, _CHUNK_ROWS).write_csv(include_header=index + start == 0).encode())
 

@@ -6,7 +6,7 @@ import ctypes
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any
 
 from sslspec.errors import SslspecError
@@ -25,7 +25,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def map_on_cores[Item, Result](work: Callable[[Item], Result], items: Iterable[Item], cores: int) -> Iterator[Result]:
+def map_on_cores[Item, Result](work: Callable[[Item], Result], items: Iterable[Item], cores: int) -> Generator[Result]:
     """`map` in processes where forking is allowed, and else in threads, which small NumPy calls hold up.
 
     Forked workers inherit `work` with its open files, so only items and results are pickled. It must not use polars,

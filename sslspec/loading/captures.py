@@ -1,11 +1,13 @@
 """The transmissions of IQ recordings as signals: found by the tracker, and described in seconds and hertz."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
+from threadpoolctl import threadpool_limits
 
 from sslspec.activity.channeliser import ASSUMED_RATE_HZ, Baseband
 from sslspec.activity.tracker import find_transmissions
@@ -21,12 +23,17 @@ from sslspec.io.signal_readers.frames import BLOCK
 from sslspec.io.signal_readers.iq_recordings import IqFile
 from sslspec.io.signals import BOX, Signals
 from sslspec.io.spool import Spool
+from sslspec.io.workers import map_on_cores, usable_cores
 
 _MAIN_WITHIN_DB = 10.0  # of a file's best SNR
 _SPUR_BINS = 4  # a steady tone this narrow is a receiver's spur, unless a file holds nothing else
 _PAUSE_BELOW, _POWER_SAMPLES = 3.0, 8  # times the noise, in the mean of so many samples of a baseband
 _SAMPLE_BITS = 44
 _FEWEST_ROWS = 16  # of a waterfall in which a noise floor shows
+_MOST_HELD_SAMPLES = 1 << 27
+_FILES_A_CORE = 4  # fewer do not repay the start of a worker
+
+type _Keep = Callable[[np.ndarray], int]  # stores a descriptor, and says where
 
 
 @dataclasses.dataclass
@@ -46,7 +53,7 @@ class Captures(NamedTuple):
     @classmethod
     def track(cls, files: list[IqFile]) -> "Captures":
         spool, on_air = Spool(), dict[Samples, np.ndarray]()
-        found = [sorted(_rows_of(file, spool), key=lambda row: row.first_sample) for file in files]
+        found = [sorted(rows, key=lambda row: row.first_sample) for rows in _rows_of_each(files, spool)]
         for file, rows in zip(files, found, strict=True):
             wanted = [row for row in rows if row.box["main"] or not (row.spur or file.folder_class)]
             for samples in file.captures:
@@ -83,11 +90,35 @@ class Captures(NamedTuple):
         return shown
 
 
-def _rows_of(file: IqFile, spool: Spool) -> list[_Row]:
+def _rows_of_each(files: list[IqFile], spool: Spool) -> Iterator[list[_Row]]:
+    """Short files are shared among the cores. The descriptors of a long one go straight to the spool."""
+    lengths = [sum(samples.count for samples in file.captures) for file in files]
+    short = [number for number, length in enumerate(lengths) if length <= _MOST_HELD_SAMPLES]
+
+    def work_on(number: int) -> tuple[list[_Row], list[np.ndarray]]:
+        held: list[np.ndarray] = []
+
+        def keep(described: np.ndarray) -> int:
+            held.append(described)
+            return len(held) - 1
+
+        return _rows_of(files[number], keep), held
+
+    shared = map_on_cores(work_on, short, min(usable_cores(), len(short) // _FILES_A_CORE))
+    with threadpool_limits(1, "blas"), contextlib.closing(shared):
+        for file, length in zip(files, lengths, strict=True):
+            if length > _MOST_HELD_SAMPLES:
+                yield _rows_of(file, spool.append)
+            else:
+                rows, held = next(shared)
+                yield [dataclasses.replace(row, offset=spool.append(held[row.offset])) for row in rows]
+
+
+def _rows_of(file: IqFile, keep: _Keep) -> list[_Row]:
     """A folder's class goes to the file's strongest transmissions, and an annotation's to the strongest within it."""
     rows, annotated = list[_Row](), list[_Row]()
     for samples, segment in _waterfalls(file):
-        own = [_detected(found, spool) for found in (find_transmissions(segment) if segment else ())]
+        own = [_detected(found, keep) for found in (find_transmissions(segment) if segment else ())]
         claims: dict[int, set[str]] = {}
         within = _within(own, samples)
         marked = [(*span, _strongest(within(*span))) for span in file.annotated(samples)]
@@ -98,14 +129,14 @@ def _rows_of(file: IqFile, spool: Spool) -> list[_Row]:
             # Transmissions of two classes that follow each other without a pause are one to the tracker.
             inside = [row for row in inside if len(claims[id(row)]) == 1]
             if not inside:
-                own += (inside := [_undetected(file, samples, start, stop, annotation, spool)])
+                own += (inside := [_undetected(file, samples, start, stop, annotation, keep)])
             for row in inside:
                 row.label = annotation.label
             annotated += inside
         rows += own
     if not rows:
         samples = file.captures[0]
-        rows = [_undetected(file, samples, 0, samples.count, None, spool)]
+        rows = [_undetected(file, samples, 0, samples.count, None, keep)]
     for row in [*annotated, *(_strongest(rows) if file.folder_class or not annotated else ())]:
         row.box["main"], row.label = True, row.label or file.folder_class
     return rows
@@ -141,7 +172,7 @@ def _within(rows: list[_Row], samples: Samples) -> Callable[[int, int, Annotatio
     return find
 
 
-def _detected(found: Transmission, spool: Spool) -> _Row:
+def _detected(found: Transmission, keep: _Keep) -> _Row:
     samples = found.segment.samples
     assert samples is not None and found.baseband is not None
     place = found.time_start, found.time_stop, found.freq_low_hz, found.freq_high_hz, found.snr_db
@@ -152,7 +183,7 @@ def _detected(found: Transmission, spool: Spool) -> _Row:
     described = descriptor(found.baseband, 0 if steady or not samples.rate_hz else found.duration)
     spur = steady and found.bin_stop - found.bin_start <= _SPUR_BINS
     first_sample = samples.first_sample + found.row_start * samples.per_row
-    return _Row(first_sample, box, spool.append(described), _blocks_on(found, samples, found.baseband), spur=spur)
+    return _Row(first_sample, box, keep(described), _blocks_on(found, samples, found.baseband), spur=spur)
 
 
 def _blocks_on(found: Transmission, samples: Samples, baseband: Baseband) -> np.ndarray:
@@ -166,7 +197,7 @@ def _blocks_on(found: Transmission, samples: Samples, baseband: Baseband) -> np.
 
 
 def _undetected(
-    file: IqFile, samples: Samples, start: int, stop: int, annotation: Annotation | None, spool: Spool
+    file: IqFile, samples: Samples, start: int, stop: int, annotation: Annotation | None, keep: _Keep
 ) -> _Row:
     """A span in which nothing rises above the rest, such as a broadcast that fills the band, is taken as it is."""
     segment = next(segment for segment in file.recording.segments if segment.samples is samples)
@@ -176,4 +207,4 @@ def _undetected(
         samples, start, stop, *edges_hz - (np.nan if samples.center_hz is None else samples.center_hz)
     )
     box = np.array((*times, *edges_hz, np.nan, stop - start, segment.dated, False, False), BOX)
-    return _Row(samples.first_sample + start, box, spool.append(descriptor(baseband, 0)), np.empty(0, int))
+    return _Row(samples.first_sample + start, box, keep(descriptor(baseband, 0)), np.empty(0, int))
