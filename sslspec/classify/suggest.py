@@ -78,10 +78,10 @@ def _illustrate(
     workdir: Path, classifier: Classifier, signals: Signals, chosen: list[np.ndarray]
 ) -> dict[str, list[str]]:
     """Draw the pictures and their page, and return the table's new lines by column."""
-    from sslspec.report.signal_pictures import contact_sheet, draw_signal
+    from sslspec.report.signal_pictures import contact_sheet, draw_signals
 
     classes, lines, captions = classifier.layout.classes, [], []
-    for rows in chosen:
+    for rows, drawn in zip(chosen, draw_signals(excerpt_of(signals, rows) for rows in chosen), strict=True):
         x, source, picture = signals.x[rows], signals.sources[signals.source[rows[0]]], picture_of(signals, rows[0])
         guess = hint = ""
         if classes:
@@ -89,7 +89,7 @@ def _illustrate(
             guess = "" if unfamiliar.mean() > 0.5 else classes[probabilities.mean(0).argmax()]
             hint = f": perhaps {guess}" if guess else ": like no labelled class"
         with open_atomic(workdir / picture) as file:
-            file.write(draw_signal(excerpt_of(signals, rows)))
+            file.write(drawn)
         lines.append((source.name, "0" if source.whole else str(signals.index[rows[0]]), "", guess, picture))
         captions.append((source.name if source.whole else signals.name_of(rows[0])) + hint)
     columns = dict(

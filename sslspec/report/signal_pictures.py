@@ -2,9 +2,10 @@
 
 import html
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sslspec.report.page_signals import SHORT_FRAME, Excerpt, spectra, spectrogram_db
@@ -12,20 +13,27 @@ from sslspec.report.page_signals import SHORT_FRAME, Excerpt, spectra, spectrogr
 _COLUMNS = 512
 
 
-def draw_signal(excerpt: Excerpt) -> bytes:
-    """A PNG, in seconds and hertz if the rate is known."""
-    figure = Figure(figsize=(9, 2), dpi=90)
-    figure.subplots_adjust(0.05, 0.12, 0.99, 0.87, 0.2)
-    if excerpt.values.ndim == 2:
-        figure.add_subplot().plot(excerpt.values.T, linewidth=0.9)
-    else:
-        (_draw_frame if len(excerpt.values) <= SHORT_FRAME else _draw_bursts)(figure, excerpt)
-    for axes in figure.axes:
-        axes.tick_params(labelsize=7)
-        axes.title.set_fontsize(9)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png")
-    return picture.getvalue()
+def draw_signals(excerpts: Iterable[Excerpt]) -> Iterator[bytes]:
+    """A PNG of each, in seconds and hertz if the rate is known."""
+    figures: dict[tuple[int, ...], Figure] = {}  # making axes takes longer than drawing in them
+    for excerpt in excerpts:
+        draw, widths = _layout(excerpt)
+        if (figure := figures.get(widths)) is None:
+            figure = figures[widths] = Figure(figsize=(9, 2), dpi=90)
+            figure.subplots_adjust(0.05, 0.12, 0.99, 0.87, 0.2)
+            figure.subplots(1, len(widths), width_ratios=widths)
+            for axes in figure.axes:
+                axes.tick_params(labelsize=7)
+        for axes in figure.axes:
+            for drawn in [*axes.lines, *axes.images]:
+                drawn.remove()
+            axes.set_prop_cycle(None)
+            axes.relim()
+        for axes, title in zip(figure.axes, draw(excerpt, *figure.axes), strict=True):
+            axes.set_title(title, fontsize=9, y=1)  # to find a place for it, every tick would be laid out again
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png")
+        yield picture.getvalue()
 
 
 def contact_sheet(captions: Sequence[str], pictures: Sequence[str]) -> str:
@@ -41,25 +49,33 @@ def contact_sheet(captions: Sequence[str], pictures: Sequence[str]) -> str:
     )
 
 
-def _draw_frame(figure: Figure, excerpt: Excerpt) -> None:
+def _layout(excerpt: Excerpt) -> tuple[Callable[..., list[str]], tuple[int, ...]]:
+    """What draws it and gives the titles, and the widths of the axes that this takes."""
+    if excerpt.values.ndim == 2:
+        return _draw_series, (1,)
+    return (_draw_frame, (3, 1, 2)) if len(excerpt.values) <= SHORT_FRAME else (_draw_bursts, (1, 1))
+
+
+def _draw_series(excerpt: Excerpt, time: Axes) -> list[str]:
+    time.plot(excerpt.values.T, linewidth=0.9)
+    return [""]
+
+
+def _draw_frame(excerpt: Excerpt, time: Axes, plane: Axes, spectrum: Axes) -> list[str]:
     z, (times, time_unit), (band, band_unit) = excerpt.values, _times(excerpt), _band(excerpt)
-    time, plane, spectrum = figure.subplots(1, 3, width_ratios=(3, 1, 2))
     time.plot(times, np.stack([z.real, z.imag], axis=1), linewidth=0.9)
     plane.plot(z.real, z.imag, ".-", linewidth=0.3, markersize=2)
-    plane.set(title="Q against I", aspect="equal", adjustable="datalim", xticks=[], yticks=[])
+    plane.set(aspect="equal", adjustable="datalim", xticks=[], yticks=[])
     spectrum.plot(np.linspace(*band, len(z), endpoint=False), 10 * np.log10(spectra(z[None])[0]), linewidth=0.9)
-    time.set_title(f"I and Q by {time_unit}")
-    spectrum.set_title(f"dB by {band_unit}")
+    return [f"I and Q by {time_unit}", "Q against I", f"dB by {band_unit}"]
 
 
-def _draw_bursts(figure: Figure, excerpt: Excerpt) -> None:
+def _draw_bursts(excerpt: Excerpt, envelope: Axes, waterfall: Axes) -> list[str]:
     (times, time_unit), (band, band_unit) = _times(excerpt), _band(excerpt)
-    envelope, waterfall = figure.subplots(1, 2)
     envelope.plot(times, np.abs(excerpt.values), linewidth=0.5)
     levels = spectrogram_db(excerpt.values, _COLUMNS)
     waterfall.imshow(levels, aspect="auto", extent=(0, times[-1], *band), vmin=np.median(levels))
-    envelope.set_title(f"Magnitude by {time_unit}")
-    waterfall.set_title(f"{band_unit} by {time_unit}")
+    return [f"Magnitude by {time_unit}", f"{band_unit} by {time_unit}"]
 
 
 def _times(excerpt: Excerpt) -> tuple[np.ndarray, str]:

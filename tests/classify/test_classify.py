@@ -185,7 +185,9 @@ def answer(run, names=NAMES):
 
 
 def test_a_second_suggest_keeps_every_line_and_column(run, monkeypatch):
-    monkeypatch.setattr("sslspec.report.signal_pictures.draw_signal", lambda *_: b"")  # 86 would take seconds
+    monkeypatch.setattr(
+        "sslspec.report.signal_pictures.draw_signals", lambda all: (b"" for _ in all)
+    )  # 86 would take seconds
     rows = [{"Who, me?": f"=note {n}", **row} for n, row in enumerate(read(run / "suggestions.csv"))]
     rows[0]["label"], rows[1]["label"] = "slow", "?"
     write(run / "suggestions.csv", rows)

@@ -12,7 +12,7 @@ STORED = Path(__file__).parents[1] / "stored_runs/v1"
 
 
 def test_a_round_of_labels_is_saved_undone_and_refitted(tmp_path, open_page, monkeypatch):
-    monkeypatch.setattr("sslspec.report.signal_pictures.draw_signal", lambda *_: b"")
+    monkeypatch.setattr("sslspec.report.signal_pictures.draw_signals", lambda all: (b"" for _ in all))
     run = shutil.copytree(STORED / "classify_captures", tmp_path / "run")
     shutil.copytree(STORED / "captures", tmp_path / "captures")
     monkeypatch.chdir(tmp_path)
