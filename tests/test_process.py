@@ -30,6 +30,15 @@ print(compile_something(2), keeps_freed_memory())
 """
 
 
+def test_numpys_tools_load_only_when_they_are_used():
+    program = (
+        "import sys, sslspec; sslspec.tune_process(); import numpy, scipy.fft; print('unittest' in sys.modules); "
+        "from numpy.testing import assert_equal; numpy.testing.assert_equal(1, 1); print('unittest' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout.split() == ["False", "True"], done.stderr
+
+
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is tuned")
 def test_the_process_changes_only_when_its_owner_asks(tmp_path):
     env = {key: value for key, value in os.environ.items() if not key.startswith(("JAX_", "MALLOC_"))}

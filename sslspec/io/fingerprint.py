@@ -26,7 +26,7 @@ def fingerprint(settings: Any, files: Iterable[Path] = ()) -> str:
 def digesting(name: str) -> Iterator[None]:
     """If it names a large file, begin its digest now, on the core that is idle while libraries load."""
     if os.path.isfile(name) and (path := Path(name)).stat().st_size > _LARGE_BYTES:  # noqa: PTH113
-        _begun[path] = digest = Future()
+        _begun[path] = digest = Future[bytes]()
 
         def work() -> None:
             try:

@@ -27,6 +27,14 @@ def test_silhouette_and_davies_bouldin_are_scikit_learns(blobs):
     ).all()
 
 
+def test_both_scores_are_scikit_learns_where_points_coincide():
+    points, cluster = np.repeat([[0.0, 0], [3, 4], [3, 5]], [6, 2, 1], 0), np.array([0, 0, 0, 1, 1, 1, 2, 2, 2])
+    assert clusterability.silhouette(points, cluster)[1] == pytest.approx(metrics.silhouette_score(points, cluster))
+    assert clusterability.davies_bouldin(points, cluster) == pytest.approx(
+        metrics.davies_bouldin_score(points, cluster)
+    )
+
+
 @pytest.mark.parametrize("rows", [110, 4])
 def test_explained_variance_is_scikit_learns(blobs, rows):
     points = blobs[0][:rows]

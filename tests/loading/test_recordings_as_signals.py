@@ -41,6 +41,19 @@ def names(signals):
     return [signals.classes[label] if label >= 0 else "" for label in signals.label]
 
 
+def test_captures_shared_among_cores_give_the_signals_of_one(tmp_path, monkeypatch):
+    for number in range(9):
+        iq = recording((2000 + 500 * number, 9000, 0.5), count=32_768 * (1 + (number == 4)))
+        save(tmp_path / f"class{number % 3}" / f"g{number}_433.92M_250k.cf32", iq)
+    monkeypatch.setattr("sslspec.loading.captures.usable_cores", lambda: 2)
+    monkeypatch.setattr("sslspec.loading.captures._MOST_HELD_SAMPLES", 32_768)
+    shared = load_cut(str(tmp_path), "transmissions")
+    monkeypatch.setattr("sslspec.loading.captures._MOST_HELD_SAMPLES", 0)
+    alone = load_cut(str(tmp_path), "transmissions")
+    assert len(alone) == 9 and names(shared) == names(alone)
+    np.testing.assert_array_equal(shared.x[np.arange(9)], alone.x[np.arange(9)])
+
+
 def test_frames_cover_the_bursts_and_not_the_silence(tmp_path):
     iq = recording((1280, 2560, 0.5), (30_720, 36_864, 0.1), (50_000, 50_010, 1)) + np.complex64(0.2)
     signals = load_signals(save(tmp_path / "g001_433.92M_250k.cf32", iq))
