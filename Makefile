@@ -5,7 +5,7 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/installed-$(EXTRAS)
 
-.PHONY: demo test lint docs install
+.PHONY: demo test lint docs speeds install
 
 demo: install
 	$(BIN)/python launch.py --config=explore
@@ -23,6 +23,14 @@ lint: install
 docs: install
 	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs/site . build/docs
 	@echo "Open build/docs/README.html"
+
+# make speeds BAND=FILE CAPTURES=FOLDER PEERS=PYTHON; docs/benchmarks.md says what those are.
+speeds: install
+	$(BIN)/python -m benchmarks.radio $(BAND) $(CAPTURES)
+	$(BIN)/python benchmarks/watch.py rate
+	$(BIN)/python -m benchmarks.classify_speed
+	$(BIN)/python -m benchmarks.run --peers $(PEERS) --tuned --turns 3 --only resnet --only sgssc_step
+	$(BIN)/python -m benchmarks.scale recordings --shares 1
 
 install: $(INSTALLED)
 

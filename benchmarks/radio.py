@@ -19,6 +19,7 @@ from benchmarks.footprint import LAUNCHER, footprint
 from sslspec.simulate.devices import random_devices, simulate_devices
 
 _RATE_HZ, _FFT_SIZE, _QUIET_SECONDS = 1_000_000, 512, 25
+_MOST_TURNS, _ROW_SECONDS = 5, 60
 
 
 def repeated(content: bytes, times: int, path: Path) -> Path:
@@ -75,14 +76,20 @@ def main() -> None:
             (f"{arguments.files:,} short captures", "captures", many),
         ]:
             files = sorted(path.iterdir()) if path.is_dir() else [path]
-            ours = seconds(*LAUNCHER, "predict", f"--model={model}", f"--input={path}")
-            peer = seconds("rtl_433", "-F", "null", *(word for file in files for word in ("-r", file)))
+            commands = (
+                [*LAUNCHER, "predict", f"--model={model}", f"--input={path}"],
+                ["rtl_433", "-F", "null", *(word for file in files for word in ("-r", file))],
+            )
+            turns: list[list[float]] = []  # in turn, as a shared machine's speed drifts
+            while len(turns) < _MOST_TURNS and np.sum(turns) < _ROW_SECONDS:
+                turns.append([seconds(*command) for command in commands])
+            ours, peer = np.median(turns, axis=0)
             rate = sum(file.stat().st_size for file in files) / 2 / ours
             print(f"| {title} | {ours:.1f} | {peer:.1f} | {peer / ours:.2f}× | {rate / 1e6:.1f} | {rate / bare:.1%} |")
         print(f"\n`explore` on the band: {once}; on ten times its samples: {tenfold}")
-        small = [seconds(*explore(captures[0], f"small{turn}")) for turn in range(3)]
-        again = [seconds(*LAUNCHER, "predict", "--model=small0", f"--input={captures[1]}") for _ in range(3)]
-        print(f"On one capture, `explore` takes {np.median(small):.1f} s and `predict` {np.median(again):.1f} s.")
+        small = [seconds(*explore(captures[0], f"small{turn}")) for turn in range(_MOST_TURNS)]
+        again = [seconds(*LAUNCHER, "predict", "--model=small0", f"--input={captures[1]}") for _ in range(_MOST_TURNS)]
+        print(f"On one capture, `explore` takes {np.median(small):.2f} s and `predict` {np.median(again):.2f} s.")
 
 
 if __name__ == "__main__":

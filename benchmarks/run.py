@@ -38,6 +38,7 @@ def main() -> None:
     parser.add_argument("--compile", action="store_true", help="also try torch.compile, which adds several minutes")
     parser.add_argument("--tuned", action="store_true", help="leave out the peers' defaults where they can be tuned")
     parser.add_argument("--shared", action="store_true", help="on a busy Linux machine: one core, by its CPU time")
+    parser.add_argument("--turns", type=int, default=1, help="the contenders take turns, and the middle one counts")
     arguments = parser.parse_args()
     if arguments.shared:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
@@ -58,10 +59,14 @@ def main() -> None:
                     *(() if arguments.compile else case.compiled_peers),
                     *(case.peers if arguments.tuned and case.tuned_peers else ()),
                 }
+                names = [name for name in case.contenders if name == "sslspec" or (peers and name not in left_out)]
+                turns = [
+                    _measure(sys.executable if name == "sslspec" else peers, subject, index, name, scratch)
+                    for name in names * arguments.turns
+                ]
                 results = {
-                    name: _measure(sys.executable if name == "sslspec" else peers, subject, index, name, scratch)
-                    for name in case.contenders
-                    if name == "sslspec" or (peers and name not in left_out)
+                    name: sorted(turns[place :: len(names)], key=lambda turn: turn["seconds"])[arguments.turns // 2]
+                    for place, name in enumerate(names)
                 }
                 print(line(row(case, results, peak)), flush=True)
 

@@ -12,7 +12,7 @@ from sslspec.io.cache_folder import cache_folder
 from sslspec.io.workers import allow_forking
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
-_OBJECTS_A_COLLECTION = 100_000
+_OBJECTS_A_COLLECTION = 20_000  # ten times the default; more would keep large arrays that hang on cycles
 
 
 def tune_process() -> None:
