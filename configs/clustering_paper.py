@@ -14,6 +14,7 @@ def paper_config(variant: str, *, max_tiles: int) -> ConfigDict:
     config.cluster.components = 20  # that PCA keeps before k-means
     config.cluster.variance = 0.0  # if given, the final PCA keeps this share of the variance instead
     config.cluster.whiten = True  # give those components equal variance
+    config.cluster.peaks = False  # the final clustering reads each layer's maxima, and not the last one's means
     config.cluster.restarts = 100  # of k-means; the best wins
     return config
 

@@ -14,4 +14,5 @@ def get_config(variant: str = "") -> ConfigDict:
     config = trained_config(variant, max_tiles=1024, steps=320, batch_size=32)
     config.model = ConfigDict({"name": "resnet18"})
     config.method = ConfigDict({"name": "deepcluster"})
+    config.cluster.peaks = variant != "paper"
     return config

@@ -1,5 +1,6 @@
 """The clustering job as a scikit-learn estimator."""
 
+import dataclasses
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -185,8 +186,9 @@ class SpectrumClusterer(EncoderAccess, ClusterMixin, TransformerMixin, BaseEstim
         return np.concatenate(list(self._tile_inputs(X)))
 
     def embed(self, X: RecordingLike) -> np.ndarray:
-        """float32 (tiles, D): the encoder's pooled vectors, before PCA. Only for a paper's model."""
-        return np.concatenate([self._tile_model().features(tiles) for tiles in self._tile_inputs(X)])
+        """float32 (tiles, D): the encoder's pooled vectors. Only for a paper's model."""
+        pooled = dataclasses.replace(self._tile_model().features, peaks=False)
+        return np.concatenate([pooled(tiles) for tiles in self._tile_inputs(X)])
 
     def _tables_of(self, catalogue: Catalogue) -> "Tables":
         if catalogue.transmissions is None:

@@ -8,6 +8,7 @@ from sslspec.io.examples import ArrayExamples
 from sslspec.io.recording import Recording
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TileGrid
+from sslspec.models import build_encoder
 from sslspec.papers.deepcluster import recipe as paper
 from sslspec.papers.deepcluster.scaling import power_range, scale_tiles
 from sslspec.runs.clustering.recipe import Assigned
@@ -66,6 +67,14 @@ def test_a_tile_unlike_any_other_is_novel_but_a_change_of_gain_is_subtracted(sub
     assert np.flatnonzero(assign(model, strange).novel).tolist() == novel
 
 
+def test_the_default_clusters_every_layers_maxima_and_the_papers_recipe_the_pooled_vector():
+    features = fit("deepcluster_rn", waterfall(), **{"train.epochs": 0, "train.steps": 0}).model.features
+    tiles = np.random.default_rng(0).random((2, 128, 128), np.float32)
+    encoded = build_encoder(features.spec).apply(features.variables, tiles, train=False)
+    np.testing.assert_allclose(features(tiles), np.hstack([np.max(layer, 1) for layer in encoded.tokens]), atol=1e-2)
+    assert not load_config("deepcluster_rn:paper", {}).cluster.peaks
+
+
 def test_the_variance_variant_keeps_the_fewest_components_that_explain_it():
     metrics = fit("pca:variance", np.random.default_rng(0).normal(size=(24 * 128, 128))).metrics
     kept, explained = metrics["components"], metrics["explained_variance"]
@@ -95,7 +104,9 @@ def test_missing_values_take_their_bins_mean_or_their_tiles():
     np.testing.assert_allclose(scale_tiles(tiles, (-100, 0)), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("overrides", [{"cluster.k": 0}, {"cluster.components": 0}, {"cluster.variance": 90}])
+@pytest.mark.parametrize(
+    "overrides", [{"cluster.k": 0}, {"cluster.components": 0}, {"cluster.variance": 90}, {"cluster.peaks": True}]
+)
 def test_impossible_settings_are_refused_by_name(overrides):
     with pytest.raises(InputError, match=next(iter(overrides))):
         fit("pca", waterfall(), **overrides)

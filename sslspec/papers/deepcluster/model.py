@@ -4,6 +4,8 @@ import dataclasses
 import functools
 from typing import Any, ClassVar
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from sslspec.activity.noise_gate import above_floor_db
@@ -14,24 +16,26 @@ from sslspec.io.examples import Examples
 from sslspec.io.saved_model import SavedModel
 from sslspec.io.tiles import TILE
 from sslspec.models import build_encoder
+from sslspec.models.encoder import Encoded
 from sslspec.ops.blocks import LazyTable, Table, row_runs
 from sslspec.ops.kmeans import nearest
 from sslspec.ops.pca import Pca, project
 from sslspec.ops.vectors import unit_length
 from sslspec.papers.deepcluster.scaling import scale_tiles
 from sslspec.runs.clustering.recipe import Assigned
-from sslspec.training.embedding import Embedder
+from sslspec.training.embedding import Embedder, pooled
 
 _NOVELTY_MARGIN = 1.5  # times the most that any fitted tile reached
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class TileFeatures:
-    """The encoder's pooled vectors or, where `spec` is empty, the pixels themselves."""
+    """The encoder's pooled vectors or its `peaks`; where `spec` is empty, the pixels themselves."""
 
     spec: dict[str, Any]
     variables: dict[str, Any]
     batch_size: int
+    peaks: bool
 
     def __call__(self, scaled_tiles: np.ndarray) -> np.ndarray:
         return self._embedder(scaled_tiles) if self.spec else scaled_tiles.reshape(len(scaled_tiles), -1)
@@ -45,7 +49,13 @@ class TileFeatures:
 
     @functools.cached_property
     def _embedder(self) -> Embedder:
-        return Embedder(build_encoder(self.spec), self.variables, batch_size=self.batch_size, exact=True)
+        readout = _peaks if self.peaks else pooled
+        return Embedder(build_encoder(self.spec), self.variables, readout, self.batch_size, exact=True)
+
+
+def _peaks(encoded: Encoded) -> jax.Array:
+    """Each channel's greatest value anywhere in the tile, in every layer. A mean tells mostly how much of it is on."""
+    return jnp.concatenate([tokens.max(1) for tokens in encoded.tokens], axis=1)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -81,6 +91,7 @@ class CentroidModel:
             "recipe": "paper",
             "encoder": self.features.spec,
             "batch_size": self.features.batch_size,
+            "peaks": self.features.peaks,
             "subtract_floor": self.subtract_floor,
             "range_db": self.range_db,
             "whiten": self.whiten,
@@ -96,9 +107,9 @@ class CentroidModel:
     @classmethod
     def restore(cls, saved: SavedModel) -> "CentroidModel":
         settings, arrays = saved.settings, saved.arrays
-        features = TileFeatures(settings["encoder"], arrays.get("encoder", {}), settings["batch_size"])
+        subtract_floor, peaks = (settings.get(name, False) for name in ("subtract_floor", "peaks"))  # 0.1.0 had neither
+        features = TileFeatures(settings["encoder"], arrays.get("encoder", {}), settings["batch_size"], peaks)
         pca, range_db = Pca(**arrays["pca"]), tuple(settings["range_db"])
-        subtract_floor = settings.get("subtract_floor", False)  # 0.1.0 stored none
         return cls(
             subtract_floor, range_db, features, pca, settings["whiten"], arrays["centroids"], arrays["novelty_limits"]
         )

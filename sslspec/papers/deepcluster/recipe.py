@@ -56,7 +56,7 @@ def fit(config: ConfigDict, grid: TileGrid, context: TrainingContext) -> Fitted:
         variables, history, summary = trained.encoder_variables, trained.history, trained.summary
 
     # Cluster ids change at every epoch, so the saved clusters are found anew, with the final encoder.
-    tile_features = TileFeatures(config.model.to_dict(), variables, config.train.batch_size)
+    tile_features = TileFeatures(config.model.to_dict(), variables, config.train.batch_size, config.cluster.peaks)
     features, settings = tile_features.table(tiles), config.cluster
     components = settings.variance or settings.components
     pca, centroids, _ = cluster_features(
@@ -90,6 +90,8 @@ def _check(config: ConfigDict, context: TrainingContext) -> None:
         raise InputError(f"cluster.variance is a share below 1, such as 0.9, not {config.cluster.variance}")
     if context.pretrained and not config.model:
         raise InputError("this config has no encoder, so it cannot start from a pretrained run")
+    if config.cluster.peaks and not config.model:
+        raise InputError("cluster.peaks reads an encoder's layers, and this config has no encoder")
     if config.model:
         check_encoder(config.model.to_dict(), (TILE, TILE))
         check_pair(_with_clustering(config, config.cluster.k).method.to_dict(), config.model.to_dict(), (TILE, TILE))
