@@ -22,9 +22,9 @@ class Seeds:
         for rows, strips in _ever_coarser(ratio, 0, _LARGEST_ROWS):
             for bins, sums in _ever_coarser(strips, 1, _LARGEST_BINS, rows):
                 chance = noise.threshold(min(rows, self._rows), min(bins, self._bins), THRESHOLDS.seed_sigmas)
-                hits = (sums.ravel() > max(chance, least_contrast) * rows * bins).nonzero()[0]
-                if not len(hits):
+                if sums.max() <= (limit := max(chance, least_contrast) * rows * bins):
                     continue
+                hits = (sums.ravel() > limit).nonzero()[0]
                 values = sums.take(hits)
                 if len(hits) > _MOST_OF_A_SHAPE:
                     best = values.argpartition(-_MOST_OF_A_SHAPE)[-_MOST_OF_A_SHAPE:]

@@ -96,10 +96,12 @@ class Emitters:
 
     def _judge(self, change: np.ndarray, look: Look, slack_db: float, ago: float) -> Iterator[Change]:
         """`change` of each emitter's level is NaN where it was not heard."""
+        if not (heard := np.isfinite(change)).any():
+            return
         outside, inside, told, since = (self.state[name] for name in ("outside", "inside", "told", "since"))
         if look.hour < 0:
             slack_db = slack_db + np.ptp(self._habits.level_db, axis=1)
-        heard, past = np.isfinite(change), np.stack([change, -change]) / (self._limits + slack_db)
+        past = np.array([change, -change]) / (self._limits + slack_db)
         np.copyto(since, look.clock - look.seconds - ago, where=heard & (outside == 0))
         # A whole transmission that is far louder is as sure as several looks.
         steps = np.where(self._habits.by_look, 1, [[1], [_FADE_STEPS]] + (past > 1.5) * [[LIMITS.stay], [0]])

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import re
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from sslspec.report.page_events import PackedWaterfall, page_events
 from sslspec.results.assignments import Assignments
 from sslspec.results.catalogue import Catalogue
 from sslspec.results.emitters import EMITTERS_FILE, Emitter, summarise, what_it_is, write_emitters
-from sslspec.results.events import event_summary, named_events, write_events
+from sslspec.results.events import Event, event_summary, named_events, write_events
 from sslspec.results.names import (
     EMITTER_NAMES_FILE,
     NAMES_FILE,
@@ -62,9 +63,13 @@ def write(
     services: Services,
 ) -> list[str]:
     """Write every output, and return the closing lines. Edited names in `folder` are kept and applied."""
-    page, emitters = clustering_page.page_content(catalogue, history, metrics, title), emitters_of(catalogue, services)
-    names = _with_emitters(names, emitters).with_emitters({one["emitter"]: "" for one in catalogue.events or ()})
-    store = Store(Assignments.of(catalogue, occupancy_per_tile), names, page, emitters, catalogue.events)
+    with ThreadPoolExecutor(1) as other_core:  # zlib, which takes most of the time, lets another thread run
+        learnt = other_core.submit(_learnt_for, folder, catalogue.events)
+        emitters = other_core.submit(emitters_of, catalogue, services)
+        page = clustering_page.page_content(catalogue, history, metrics, title)
+    told = {one["emitter"]: "" for one in catalogue.events or ()}
+    names = _with_emitters(names, emitters.result()).with_emitters(told)
+    store = Store(Assignments.of(catalogue, occupancy_per_tile), names, page, emitters.result(), catalogue.events)
     # Names go first: should the run die in between, the next one finds names that equal its own.
     _write_names(
         folder, store, [name for name in (NAMES_FILE, EMITTER_NAMES_FILE) if not _is_edited(folder / name, store)]
@@ -72,14 +77,14 @@ def write(
     if catalogue.transmissions is not None:
         catalogue.transmissions.write(folder)
     save_store(folder, store)
-    return _draw(folder, store)
+    return _draw(folder, store, learnt.result())
 
 
 def redraw(folder: Path) -> list[str]:
     """Write the page and the tables again, with the names as they are now."""
     store = load_store(folder)
     _write_names(folder, store, [name for name in (NAMES_FILE, EMITTER_NAMES_FILE) if not (folder / name).exists()])
-    return _draw(folder, store)
+    return _draw(folder, store, _learnt_for(folder, store.events))
 
 
 def _with_emitters(names: Names, emitters: list[Emitter] | None) -> Names:
@@ -110,7 +115,7 @@ def _is_edited(path: Path, new: Store) -> bool:
     return True
 
 
-def _draw(folder: Path, store: Store) -> list[str]:
+def _draw(folder: Path, store: Store, learnt: PackedWaterfall | None) -> list[str]:
     names, report, assignments = names_in(folder, store.names), folder / "report.html", store.assignments
     parted = None
     if store.emitters is None:
@@ -125,26 +130,32 @@ def _draw(folder: Path, store: Store) -> list[str]:
         write_events(folder, events := named_events(store.events, names, assignments.timezone))
         lines = event_summary(events, folder) + lines
     assignments.write(folder, names)
-    write_text(report, clustering_page.render(_page(folder, store, names, parted)))
+    write_text(report, clustering_page.render(_page(folder, store, names, parted, learnt)))
     return [*lines, f"Open {report}. {advice} and run: sslspec report --workdir={folder}"]
 
 
 def page_of(folder: Path, store: Store) -> dict[str, Any]:
     """What `clustering_page.render` takes, with the names as they are now."""
-    names = names_in(folder, store.names)
+    names, learnt = names_in(folder, store.names), _learnt_for(folder, store.events)
     if store.emitters is None:
-        return _page(folder, store, names, None)
+        return _page(folder, store, names, None, learnt)
     parted = with_splits(TransmissionTable.read(folder), store.emitters, names)
-    return _page(folder, store, parted.names, parted)
+    return _page(folder, store, parted.names, parted, learnt)
 
 
-def _page(folder: Path, store: Store, names: Names, parted: Parted | None) -> dict[str, Any]:
+def _page(
+    folder: Path, store: Store, names: Names, parted: Parted | None, learnt: PackedWaterfall | None
+) -> dict[str, Any]:
     data, model = store.page["data"] | clustering_page.names_data(names, store.names), model_of(folder)
     data |= clustering_page.emitters_data(parted, data) if parted else {}
     data |= {"occupancyPerTile": store.assignments.occupancy_per_tile, "model": model and model.name}
     if store.events is not None:
-        data["events"] = page_events(store.events, data, learnt_waterfall(model) if store.events else None)
+        data["events"] = page_events(store.events, data, learnt)
     return store.page | {"data": data}
+
+
+def _learnt_for(folder: Path, events: list[Event] | None) -> PackedWaterfall | None:
+    return learnt_waterfall(model_of(folder)) if events else None
 
 
 def learnt_waterfall(model: Path | None) -> PackedWaterfall | None:
