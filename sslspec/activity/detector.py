@@ -65,20 +65,20 @@ class Peeler:
 
     def peel(self) -> list[Piece]:
         pieces: list[Piece] = []
-        barren: list[_Area] = []
+        barren: dict[tuple[int, ...], _Area] = {}  # a seed that gave nothing does so again, until its area changes
         for _ in range(_MOST_ROUNDS):
             seeds, before = Seeds(self._ratio, self._noise), len(pieces)
             if seeds and self._ratio is self._power:
                 self._ratio = self._power.copy()
-            for area in barren:
-                seeds.drop(*area)
             while seeds:
-                found, area = self._fit(*seeds.pop())
-                pieces += found
-                # Seeds in what has changed are stale, and the next round finds those that still hold. What gave
-                # nothing is not tried again until it has changed.
-                seeds.drop(*area)
-                barren = [one for one in barren if not one.meets(area)] if found else [*barren, area]
+                seed = tuple(seeds.pop())
+                found, area = ([], barren[seed]) if seed in barren else self._fit(*seed)
+                if found:
+                    pieces += found
+                    barren = {tried: one for tried, one in barren.items() if not one.meets(area)}
+                else:
+                    barren[seed] = area
+                seeds.drop(*area)  # they are stale, and the next round finds those that still hold
             if len(pieces) == before:
                 break
         return pieces
