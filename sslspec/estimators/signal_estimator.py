@@ -21,7 +21,7 @@ from sslspec.io.saved_model import SavedModel
 from sslspec.io.signals import Signals
 from sslspec.runs.classification import job
 from sslspec.runs.classification.classifier import Classifier
-from sslspec.runs.classification.rows import map_signals
+from sslspec.runs.classification.rows import map_signals, one_blas_thread
 from sslspec.runs.training_context import TrainingContext
 
 type SignalsLike = Signals | ArrayLike
@@ -53,6 +53,7 @@ class SignalEstimator(EncoderAccess, BaseEstimator):
         check_is_fitted(self)
         return self.model_.save()
 
+    @one_blas_thread()
     def _learn(self, reference: str, signals: Signals, method: str | None = None) -> None:
         config = estimator_config(self, reference, "classification", method=method)
         if "protocol" in config and "protocol.repeats" not in (self.overrides or {}):
@@ -79,6 +80,7 @@ class SignalEstimator(EncoderAccess, BaseEstimator):
             X = validate_data(self, X, reset=reset, ensure_all_finite=False)
         return Signals.from_arrays(X, source="X")
 
+    @one_blas_thread()
     def _map(self, function: Callable[[np.ndarray], np.ndarray], X: SignalsLike) -> np.ndarray:
         """A row for each signal. Where the model takes transmissions, a frame gets that of its transmission."""
         if self.model_.layout.kind == "transmission" and isinstance(X, Signals) and X.transmissions:
